@@ -69,6 +69,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/robocn"]),
         ("share/robocn", ["package.xml"]),
+        ("share/robocn/scripts", ["scripts/tf_messages.py"]),
         *install("config", "share/robocn/config"),
         *install("launch", "share/robocn/launch"),
         *install("examples", "share/robocn/examples"),

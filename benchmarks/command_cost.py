@@ -10,8 +10,8 @@ import sys
 import time
 from pathlib import Path
 
-from robocn_ros.core.command import Command, Twist
 from robocn_ros.core.measurement import Measurement
+from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.machines.loading import load_setup
 
 HEXAPOD = str(Path(__file__).parents[1] / "examples" / "hexapod.urdf.xacro")

@@ -18,8 +18,8 @@ import pink
 import pinocchio as pin
 import placo
 
-from robocn_ros.core.command import Command, Twist
 from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
+from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.machines.loading import load_setup
 
 DT, BURST, ROUNDS = 0.002, 700, 15

@@ -11,7 +11,7 @@ from functools import partial
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
-from robocn_ros.ros.runner import make_executor
+from robocn_ros.ros.lifecycle.runner import make_executor
 
 
 def source_of(value, classes):

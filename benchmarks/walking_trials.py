@@ -3,8 +3,8 @@
 scripts/env python benchmarks/walking_trials.py
 """
 
-from robocn_ros.analysis.trial import run_trial
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.analysis.trial.run import run_trial
+from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.machines.loading import load_setup
 
 CONDITIONS = [

@@ -1,6 +1,6 @@
 """Runs the bear. `ros2 launch robocn bear.launch.py --show-args` lists the arguments."""
 
-from robocn_ros.ros.launching import machine_launch
+from robocn_ros.ros.launch.launching import machine_launch
 
 
 def generate_launch_description():

@@ -20,7 +20,7 @@ from launch_ros.actions import Node, SetRemap
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
-from robocn_ros.drivers.controller_files import CONTROLLER_NAMES
+from robocn_ros.ros.ros2_control.controller_files import CONTROLLER_NAMES
 
 
 def generate_launch_description():

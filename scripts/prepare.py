@@ -153,7 +153,7 @@ def prepare() -> None:
         link_checkout()
         link_launch_files()
         if not ROS_DISTRO:
-            run(PYTHON, "-m", "robocn_ros.ros.tf_messages")
+            run(PYTHON, ROOT / "scripts" / "tf_messages.py")
         # Where Python is told not to cache bytecode, compiling it would slow every start.
         run(PYTHON, "-m", "compileall", "-q", ROOT / "robocn_ros")
         stamp.write_text("\n".join([basis, *sorted({*wanted, *done[1:]})]) + "\n")

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from robocn_ros.analysis.measured_settings import StabilitySettings
-from robocn_ros.core.machine_settings import MachineSettings
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.estimation.margin_watch import StabilitySettings
+from robocn_ros.locomotion.gait.settings import GaitSettings
 from robocn_ros.machines import MACHINE_NAMES, find_machine
-from robocn_ros.motion.gait_settings import GaitSettings
-from robocn_ros.ros.monitor_settings import MonitorSettings
-from robocn_ros.ros.node_settings import ClockSettings, LaunchSettings, NodeSettings
+from robocn_ros.ros.launch.monitor import MonitorSettings
+from robocn_ros.ros.nodes.settings import ClockSettings, LaunchSettings, NodeSettings
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 

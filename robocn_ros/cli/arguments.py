@@ -7,10 +7,10 @@ import math
 from collections.abc import Sequence
 
 from robocn_ros.cli.terminal import tell
-from robocn_ros.core.settings import Settings
+from robocn_ros.config.settings import Settings
 from robocn_ros.machines.loading import Setup, load_setup
 from robocn_ros.model.robot import Robot
-from robocn_ros.ros.bringup import GROUPS
+from robocn_ros.ros.launch.bringup import GROUPS
 
 
 def add_robot_arguments(parser: argparse.ArgumentParser, default: str | None = None) -> None:

@@ -12,16 +12,16 @@ import json
 import os
 from pathlib import Path
 
-from robocn_ros.analysis.check import Check, check_robot
-from robocn_ros.analysis.check_plot import draw_check
-from robocn_ros.analysis.check_report import check_data, check_text, resolved_text
+from robocn_ros.analysis.check.gaits import Check, check_robot
+from robocn_ros.analysis.check.plot import draw_check
+from robocn_ros.analysis.check.report import check_data, check_text, resolved_text
 from robocn_ros.analysis.plotting import new_figure, save_figure
 from robocn_ros.cli.arguments import add_robot_arguments, print_warnings, read_setup
 from robocn_ros.cli.terminal import printable, status
+from robocn_ros.config.settings_file import write_settings_file
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.settings_file import write_settings_file
 from robocn_ros.machines.loading import Setup
-from robocn_ros.model.body_frame import AXES, axis_name
+from robocn_ros.model.discovery.body_frame import AXES, axis_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

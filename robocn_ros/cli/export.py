@@ -20,12 +20,12 @@ import numpy as np
 from robocn_ros.cli.arguments import add_robot_arguments, print_warnings, read_setup, seconds
 from robocn_ros.cli.progress import Progress
 from robocn_ros.cli.terminal import printable
-from robocn_ros.core.command import Command, Twist
-from robocn_ros.core.machine_settings import MachineSettings
+from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import State
+from robocn_ros.locomotion.command import Command, Twist
+from robocn_ros.locomotion.motion import LONGEST_STEP, Motion
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.interface import LONGEST_STEP, Motion
 
 _BASE = [f"base.{axis}" for axis in ("x", "y", "z", "qx", "qy", "qz", "qw")]
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from robocn_ros.cli.terminal import tell
+from robocn_ros.config.share import share_directory
 from robocn_ros.core.errors import InputError, RobocnError, suggestion
-from robocn_ros.core.share import share_directory
 
 # Each is a module here with add_arguments(parser) and run(arguments) -> exit status. Its docstring
 # is its help. Only the one that is asked for is imported.
@@ -81,7 +81,7 @@ def _dispatch(words: list[str]) -> int:
             f"choose {', '.join(SUBCOMMANDS)}"
         )
 
-    from robocn_ros.core.given import parse_overrides
+    from robocn_ros.config.raw_values import parse_overrides
 
     module = importlib.import_module(f"{__package__}.{name}")
     parser = _Parser(

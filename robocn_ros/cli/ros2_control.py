@@ -12,17 +12,17 @@ from pathlib import Path
 
 from robocn_ros.cli.arguments import add_robot_arguments, print_warnings, read_setup
 from robocn_ros.cli.terminal import tell
-from robocn_ros.core.command import Command
+from robocn_ros.config.settings_file import write_settings_file
+from robocn_ros.config.text_file import write_text
 from robocn_ros.core.errors import InputError, SettingsError
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.settings_file import write_settings_file
 from robocn_ros.core.state import State
-from robocn_ros.core.text_file import write_text
-from robocn_ros.drivers import ros2_control
-from robocn_ros.drivers.controller_files import controllers_yaml
+from robocn_ros.locomotion.command import Command
 from robocn_ros.machines.loading import Setup
 from robocn_ros.model.description import listed
 from robocn_ros.model.robot import Robot
+from robocn_ros.ros.ros2_control import description
+from robocn_ros.ros.ros2_control.controller_files import controllers_yaml
 
 _FILES = ("robot.urdf", "controllers.yaml", "robocn.yaml")
 
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_robot_arguments(parser)
     parser.add_argument(
         "--hardware",
-        choices=list(ros2_control.HARDWARE),
+        choices=list(description.HARDWARE),
         default="mock",
         help="mock: joints that go where they are told (default); gazebo: gz_ros2_control",
     )
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.controllers:
         text = controllers_yaml(robot, arguments.hardware, setup.settings.rate)
     else:
-        text = ros2_control.as_xml(ros2_control.control_block(robot, first, arguments.hardware))
+        text = description.as_xml(description.control_block(robot, first, arguments.hardware))
     sys.stdout.buffer.write(text.encode())
     return 0
 
@@ -75,9 +75,7 @@ def _write(
             f"{folder} already has {', '.join(present)}: choose another folder, or add --force"
         )
     hardware, settings = arguments.hardware, setup.settings
-    text, replaced = ros2_control.controlled_urdf(
-        robot, first, hardware, settings.rate, controllers
-    )
+    text, replaced = description.controlled_urdf(robot, first, hardware, settings.rate, controllers)
     if "joint_stiffness" not in setup.given:
         # Neither kind of hardware gives way under load, so there is no sag to make up for.
         settings = settings.updated(joint_stiffness=0.0)

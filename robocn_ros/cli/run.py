@@ -11,16 +11,19 @@ params_file) and any parameter, as name:=value. Ctrl-C stops everything.
 from __future__ import annotations
 
 import argparse
+import importlib.util
+import subprocess
+import sys
 
 from robocn_ros.cli.arguments import add_robot_arguments
+from robocn_ros.config.share import share_directory
 from robocn_ros.core.errors import require
 from robocn_ros.machines.loading import load_setup
-from robocn_ros.ros.bringup import GROUPS, bringup
-from robocn_ros.ros.monitor_settings import monitor_bringup
-from robocn_ros.ros.node_settings import LaunchSettings
-from robocn_ros.ros.rviz import rviz_for
-from robocn_ros.ros.supervisor import Supervisor, arguments_in
-from robocn_ros.ros.tf_messages import ensure_tf_messages
+from robocn_ros.ros.launch.bringup import GROUPS, bringup
+from robocn_ros.ros.launch.monitor import monitor_bringup
+from robocn_ros.ros.launch.rviz import rviz_for
+from robocn_ros.ros.launch.supervisor import Supervisor, arguments_in
+from robocn_ros.ros.nodes.settings import LaunchSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +43,10 @@ def run(arguments: argparse.Namespace) -> int:
         node, *others = bringup(setup, namespace)
         others += rviz_for(node) if launch.rviz else []
     require("rclpy", "robocn run", 'source your ROS 2 install, or pip install ".[ros]" in a clone')
-    ensure_tf_messages()
+    if not importlib.util.find_spec("tf2_msgs"):
+        # pip cannot run this step of the set-up when it installs the rclpy wheels.
+        subprocess.run([sys.executable, share_directory() / "scripts/tf_messages.py"], check=False)
+        importlib.invalidate_caches()
 
     supervisor = Supervisor(namespace)
     try:
@@ -48,9 +54,9 @@ def run(arguments: argparse.Namespace) -> int:
             supervisor.start(process)
 
         # These need ROS, and the others can be starting while they load.
-        from robocn_ros.ros.machine_node import MachineNode
-        from robocn_ros.ros.monitor_node import MonitorNode
-        from robocn_ros.ros.runner import run_node
+        from robocn_ros.ros.lifecycle.runner import run_node
+        from robocn_ros.ros.nodes.machine.node import MachineNode
+        from robocn_ros.ros.nodes.monitor import MonitorNode
 
         return run_node(
             lambda: MachineNode(setup.machine) if setup else MonitorNode(),

@@ -14,16 +14,16 @@ import json
 import time
 
 from robocn_ros.analysis.plotting import new_figure, save_figure
-from robocn_ros.analysis.trial import FEEDBACK, Trial, run_trial
-from robocn_ros.analysis.trial_balance import trial_balance
-from robocn_ros.analysis.trial_figures import Tick
-from robocn_ros.analysis.trial_frames import draw_frames, prepare_rendering
-from robocn_ros.analysis.trial_plot import draw_trial
+from robocn_ros.analysis.trial.balance import trial_balance
+from robocn_ros.analysis.trial.figures import Tick
+from robocn_ros.analysis.trial.frames import draw_frames, prepare_rendering
+from robocn_ros.analysis.trial.plot import draw_trial
+from robocn_ros.analysis.trial.run import FEEDBACK, Trial, run_trial
 from robocn_ros.cli.arguments import add_robot_arguments, print_warnings, read_setup, seconds
 from robocn_ros.cli.progress import Progress
 from robocn_ros.cli.terminal import printable
-from robocn_ros.drivers.simulators import ENGINES
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.drivers.sim.simulators import ENGINES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,8 +13,8 @@ import threading
 from dataclasses import dataclass
 
 from robocn_ros.cli.arguments import add_robot_arguments, print_warnings, read_setup
-from robocn_ros.core.settings import Settings, setting
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.config.settings import Settings, setting
+from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.viewer.session import Session
 from robocn_ros.viewer.settings import ViewerSettings
 

@@ -36,7 +36,7 @@ class Driver(abc.ABC):
 
 
 @dataclass(frozen=True)
-class Truth:
+class GroundTruth:
     """What only a simulator knows. Trials read it; motions never do.
 
     The frame is the floor's, z along its normal, and coincides with odom at the start.
@@ -63,5 +63,5 @@ class Simulator(Driver):
     """A driver that owns the time: `step` advances it, and stamps count from 0."""
 
     @abc.abstractmethod
-    def truth(self) -> Truth:
+    def truth(self) -> GroundTruth:
         """The simulated robot as it really is."""

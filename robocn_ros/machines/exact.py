@@ -11,16 +11,16 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats, Vector3
-from robocn_ros.core.command import Command
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.geometry import convex_hull, frac, signed_distance
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import NO_SUPPORT, Foot, Level, Notice, State
-from robocn_ros.model.ik import LegSolver
+from robocn_ros.locomotion.command import Command
+from robocn_ros.locomotion.gait.settings import GaitSettings
+from robocn_ros.locomotion.motion import Motion
+from robocn_ros.model.kinematics import LegSolver
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.gait_settings import GaitSettings
-from robocn_ros.motion.interface import Motion
 
 _NUDGE = 1e-5  # Cycles between the two poses that a velocity is taken from.
 _JUMP = 1e-2  # A change over _NUDGE, in rad or m, that is a jump and so has no velocity.
@@ -29,7 +29,7 @@ _SAMPLES = 48
 _TIMING = ("phase", "frequency", "cruise", "marker_rate", "cmd_vel_timeout", "publish_odom_tf")
 
 
-class Pose(NamedTuple):
+class SolverPose(NamedTuple):
     """A solver's pose in odom, in metres and radians.
 
     Attributes:
@@ -70,7 +70,7 @@ class ExactMotion(Motion):
         self._refuse_unreachable(settings)
 
     @abc.abstractmethod
-    def pose(self, settings: Any, phase: float) -> Pose:
+    def pose(self, settings: Any, phase: float) -> SolverPose:
         """The pose at `phase`. Raises SettingsError for settings that the solver cannot take."""
 
     @abc.abstractmethod
@@ -122,7 +122,7 @@ class ExactMotion(Motion):
     def problems(self) -> list[str]:
         return ["smooth: the exact motion jumps, so motors cannot follow it"]
 
-    def joints_for(self, pose: Pose, guess: Floats | None = None) -> tuple[Floats, bool]:
+    def joints_for(self, pose: SolverPose, guess: Floats | None = None) -> tuple[Floats, bool]:
         """Joint positions for a pose, and whether every foot is reached.
 
         The search starts from the stance, not from the last tick, so that history plays no part.
@@ -137,13 +137,13 @@ class ExactMotion(Motion):
             guess, _ = self._solver.solve(self._robot.stance, *targets, steps=30)
         return self._solver.solve(guess, *targets)
 
-    def centre_of_mass(self, pose: Pose, joints: Floats) -> Vector3:
+    def centre_of_mass(self, pose: SolverPose, joints: Floats) -> Vector3:
         """The centre of the links' masses, in odom."""
         configuration = np.concatenate([pose.base, to_quaternion(pose.rotation), joints])
         x, y, z = pin.centerOfMass(self._robot.model, self._data, configuration).tolist()
         return x, y, z
 
-    def _change(self, settings: Any, phase: float, pose: Pose, joints: Floats) -> Floats:
+    def _change(self, settings: Any, phase: float, pose: SolverPose, joints: Floats) -> Floats:
         """How far the base, in its own frame, and the joints move in the next _NUDGE."""
         later = self.pose(settings, phase + _NUDGE)
         back = pose.rotation.T

@@ -14,9 +14,7 @@ from robocn_ros.core.arrays import Vector3
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.geometry import elbow
 from robocn_ros.machines.parts import ACCENT, FRAME, METAL, MOTOR, RUBBER, SHELL, motor
-from robocn_ros.model.load import load_legged_robot
-from robocn_ros.model.robot import Robot
-from robocn_ros.model.urdf_writer import (
+from robocn_ros.model.formats.urdf_writer import (
     ORIGIN,
     Paint,
     Part,
@@ -29,6 +27,8 @@ from robocn_ros.model.urdf_writer import (
     rod,
     sphere,
 )
+from robocn_ros.model.load import load_legged_robot
+from robocn_ros.model.robot import Robot
 
 BASE = "base_link"
 BALL_RADIUS = 0.008
@@ -46,7 +46,7 @@ class Sole(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Limb:
+class LegDesign:
     """One leg, in metres. The foot link's origin is the ball's centre, or under the ankle.
 
     Attributes:
@@ -178,7 +178,7 @@ class Limb:
         return [box(size, RUBBER, middle, mass=9.0 * size[0] * size[1], collides=True)]
 
 
-def write_body(name: str, trunk: list[Part], limbs: list[Limb], imu: Vector3) -> str:
+def write_body(name: str, trunk: list[Part], limbs: list[LegDesign], imu: Vector3) -> str:
     """The URDF of a rigid trunk on those legs, with an `imu_link` at `imu`."""
     urdf = UrdfWriter(name)
     urdf.link(BASE, trunk + [part for limb in limbs for part in limb.base_parts()], trim=True)
@@ -189,7 +189,7 @@ def write_body(name: str, trunk: list[Part], limbs: list[Limb], imu: Vector3) ->
     return urdf.text()
 
 
-def load_body(urdf: str, limbs: list[Limb], height: float) -> Robot:
+def load_body(urdf: str, limbs: list[LegDesign], height: float) -> Robot:
     """Load a description from `write_body`, standing with its hips `height` above the floor."""
     stance = {joint: angle for limb in limbs for joint, angle in limb.stance(height).items()}
     feet = tuple(limb.foot for limb in limbs)

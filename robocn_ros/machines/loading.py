@@ -8,20 +8,33 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.config.raw_values import RawValue, build_settings, resolve_path
+from robocn_ros.config.settings import Settings
+from robocn_ros.config.settings_file import read_settings_file
+from robocn_ros.config.share import share_directory
 from robocn_ros.core.errors import InputError, SettingsError, suggestion
-from robocn_ros.core.given import Given, build_settings, resolve_path
-from robocn_ros.core.machine_settings import MachineSettings
-from robocn_ros.core.settings import Settings
-from robocn_ros.core.settings_file import read_settings_file
-from robocn_ros.core.share import share_directory
+from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines import MACHINE_NAMES, find_machine
 from robocn_ros.machines.machine import Machine
-from robocn_ros.machines.presets import presets
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.interface import Motion
 
 _SettingsT = TypeVar("_SettingsT", bound=Settings)
 _DEFAULT_MACHINE = "walker"
+
+
+def presets() -> dict[str, Path]:
+    """The settings files in config/ that name a machine, the machines' own first."""
+    files = {path.stem: path for path in sorted(share_directory().glob("config/*.yaml"))}
+    names = sorted(files, key=lambda name: name not in MACHINE_NAMES)
+    return {name: files[name] for name in names if _names_a_machine(files[name])}
+
+
+def _names_a_machine(path: Path) -> bool:
+    try:
+        return read_settings_file(path, MACHINE_NAMES).node is not None
+    except InputError:  # a controller's or a servo bus's file
+        return False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +49,7 @@ class Setup:
     machine: Machine
     settings: MachineSettings
     groups: tuple[Settings, ...] = ()
-    given: Mapping[str, Given] = dataclasses.field(default_factory=dict)
+    given: Mapping[str, RawValue] = dataclasses.field(default_factory=dict)
 
     def group(self, kind: type[_SettingsT]) -> _SettingsT:
         """Return the further group of that type."""
@@ -57,7 +70,9 @@ class Setup:
             raise self._placed(error) from None
 
     def _placed(self, error: SettingsError) -> SettingsError:
-        places = [self.given.get(line.partition(": ")[0], Given(None)) for line in error.problems]
+        places = [
+            self.given.get(line.partition(": ")[0], RawValue(None)) for line in error.problems
+        ]
         return SettingsError(
             f"{given.place}: {line}" if given.place else line
             for given, line in zip(places, error.problems, strict=True)
@@ -95,18 +110,20 @@ def load_setup(
 
     node = robot if robot in MACHINE_NAMES else None
     sources = [] if node and params_file else [robot]
-    from_preset: dict[str, Given] = {}
-    given: dict[str, Given] = {}
+    from_preset: dict[str, RawValue] = {}
+    given: dict[str, RawValue] = {}
     for source in sources + ([params_file] if params_file else []):
         path = _find(source)
         if _is_description(path):
-            given["urdf"] = Given(str(path.absolute()))
+            given["urdf"] = RawValue(str(path.absolute()))
             continue
         file = read_settings_file(path, [node] if node else MACHINE_NAMES, namespace)
         node = node or file.node
         is_preset = path.resolve().parent == (share_directory() / "config").resolve()
         (from_preset if is_preset else given).update(file.values)
-    given |= {name: Given(resolve_path(name, value, Path())) for name, value in overrides.items()}
+    given |= {
+        name: RawValue(resolve_path(name, value, Path())) for name, value in overrides.items()
+    }
 
     machine = find_machine(node or _DEFAULT_MACHINE)
     if not from_preset:
@@ -121,7 +138,7 @@ def load_setup(
     return Setup(machine, settings, tuple(others), given)
 
 
-def _cruise(values: Mapping[str, Given]) -> dict[str, Given]:
+def _cruise(values: Mapping[str, RawValue]) -> dict[str, RawValue]:
     return {name: value for name, value in values.items() if name == "cruise"}
 
 

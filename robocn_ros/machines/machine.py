@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from robocn_ros.core.machine_settings import MachineSettings
+from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.state import State
+from robocn_ros.locomotion.motion import Motion
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.interface import Motion
 from robocn_ros.scene.shapes import Shape
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from robocn_ros.core.arrays import Vector3
-from robocn_ros.model.urdf_writer import Actuator, Paint, Part, cylinder
+from robocn_ros.model.formats.urdf_writer import Actuator, Paint, Part, cylinder
 
 UNIT = 0.005
 """Metres in one of the solvers' units of length."""

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from robocn_ros.core.arrays import Floats
-from robocn_ros.model.mesh import mesh_vertices
+from robocn_ros.model.formats.mesh import mesh_vertices
 
 _CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 _ANGLES = np.linspace(0.0, math.tau, 48, endpoint=False)

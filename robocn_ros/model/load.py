@@ -7,19 +7,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
+from robocn_ros.config.text_file import read_text
 from robocn_ros.core.errors import RobotError, SettingsError, suggestion
-from robocn_ros.core.text_file import read_text
 from robocn_ros.model.assembly import assemble, joint_ranges
-from robocn_ros.model.body_frame import AXES, LEG_COUNTS
 from robocn_ros.model.description import Description
-from robocn_ros.model.knees import KNEES
-from robocn_ros.model.legs import stand_on_legs
-from robocn_ros.model.motor_limits import with_motor_limits
-from robocn_ros.model.packages import find_mesh
+from robocn_ros.model.discovery.body_frame import AXES, LEG_COUNTS
+from robocn_ros.model.discovery.knees import KNEES
+from robocn_ros.model.discovery.legs import stand_on_legs
+from robocn_ros.model.formats.motor_limits import with_motor_limits
+from robocn_ros.model.formats.packages import find_mesh
+from robocn_ros.model.formats.urdf_reader import parse_urdf, read_tree
+from robocn_ros.model.formats.xacro_process import expand_xacro
+from robocn_ros.model.formats.xml_tree import LARGEST_TEXT, parse_xml
 from robocn_ros.model.robot import Robot, Spring
-from robocn_ros.model.urdf_reader import parse_urdf, read_tree
-from robocn_ros.model.xacro_process import expand_xacro
-from robocn_ros.model.xml_tree import LARGEST_TEXT, parse_xml
 
 
 def read_description(path: str | Path, xacro_args: str = "") -> str:

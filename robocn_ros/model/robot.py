@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -113,6 +114,23 @@ class Robot:
     def hip_height(self) -> float:
         """The mean height of the hips above the ground in the stance. Needs legs."""
         return float(np.mean([leg.hip[2] - leg.home[2] + leg.radius for leg in self.legs]))
+
+    @functools.cached_property
+    def size(self) -> float:
+        """The length in metres that tolerances and drawings scale by: with legs, the hip height."""
+        if self.legs:
+            size = self.hip_height
+        else:
+            data = self.model.createData()
+            pin.framesForwardKinematics(self.model, data, self.root_configuration(self.stance))
+            length, width, height = np.ptp([frame.translation for frame in data.oMf], axis=0)
+            size = float(max(height, 0.3 * max(length, width)))
+        return size if size > 0.01 else 0.1
+
+    @property
+    def standing_height(self) -> float:
+        """L, the root link's height above the ground in the stance. Needs legs."""
+        return float(np.mean([leg.radius - leg.home[2] for leg in self.legs]))
 
     @property
     def actuated_names(self) -> list[str]:

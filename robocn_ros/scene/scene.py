@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 import math
-import weakref
 from collections.abc import Sequence
-
-import numpy as np
-import pinocchio as pin
 
 from robocn_ros.core.arrays import Vector3
 from robocn_ros.core.geometry import Point, convex_hull, nearest_boundary_point
@@ -22,22 +18,6 @@ _LOAD: Colour = (0.15, 0.55, 0.98, 1.0)
 _LOAD_TEXT: Colour = (0.6, 0.8, 1.0, 1.0)
 _COMFORTABLE = 0.06  # The margin, in robot sizes, that is drawn fully green.
 _MOST_LABELS = 6
-_sizes: weakref.WeakKeyDictionary[Robot, float] = weakref.WeakKeyDictionary()
-
-
-def scene_size(robot: Robot) -> float:
-    """The length, in metres, that a robot's shapes are scaled by: its hip height, if it has one."""
-    if robot not in _sizes:
-        if robot.legs:
-            size = robot.hip_height
-        else:
-            data = robot.model.createData()
-            pin.framesForwardKinematics(robot.model, data, robot.root_configuration(robot.stance))
-            places = np.array([frame.translation for frame in data.oMf])
-            length, width, height = np.ptp(places, axis=0)
-            size = max(height, 0.3 * max(length, width))
-        _sizes[robot] = size if size > 0.01 else 0.1
-    return _sizes[robot]
 
 
 def margin_colour(margin: float, size: float) -> Colour:
@@ -51,7 +31,7 @@ def margin_colour(margin: float, size: float) -> Colour:
 
 def scene_shapes(robot: Robot, state: State) -> list[Shape]:
     """The shapes for one state. Whatever is empty or not finite in it is left out."""
-    size = scene_size(robot)
+    size = robot.size
     support = [corner for corner in state.support if _finite(*corner)]
     colour = margin_colour(state.margin if _finite(state.margin) else -1.0, size)
     shapes = _support(support, colour, size) + _soles(state, size) + _loads(state, size)

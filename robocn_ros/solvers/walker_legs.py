@@ -14,7 +14,7 @@ _SHORTEST_HANDOVER = 0.06  # Of a cycle.
 _LOAD_SOFTENING = 6.0  # Keeps a foot right under the mass from taking all of it.
 
 
-class Foot(NamedTuple):
+class WalkerFoot(NamedTuple):
     """A foot's plan position, height, and readiness (0 to 1) to carry weight."""
 
     position: Vec2
@@ -29,10 +29,10 @@ class Foot(NamedTuple):
 
 def place_feet(
     homes: Sequence[Vec2], plan: GaitPlan, phase: float, travel: float, swing: float
-) -> list[Foot]:
+) -> list[WalkerFoot]:
     """Each foot at `phase`: straight back along the ground, then forward on half an ellipse."""
     if plan.duty == 1.0:
-        return [Foot(home, 0.0, 1.0) for home in homes]
+        return [WalkerFoot(home, 0.0, 1.0) for home in homes]
     handover = max(_SHORTEST_HANDOVER, plan.duty - (1.0 - 1.0 / len(homes)))
     feet = []
     for home, offset in zip(homes, plan.offsets, strict=True):
@@ -43,7 +43,7 @@ def place_feet(
         else:
             angle = math.pi * (time - plan.duty) / (1.0 - plan.duty)
             ahead, clearance, readiness = -math.cos(angle), swing * math.sin(angle), 0.0
-        feet.append(Foot(Vec2(home.x, home.y + travel * ahead), clearance, readiness))
+        feet.append(WalkerFoot(Vec2(home.x, home.y + travel * ahead), clearance, readiness))
     return feet
 
 
@@ -52,7 +52,7 @@ def _ease(fraction: float) -> float:
     return t * t * (3.0 - 2.0 * t)
 
 
-def share_weight(feet: Sequence[Foot], centre: Vec2) -> list[float]:
+def share_weight(feet: Sequence[WalkerFoot], centre: Vec2) -> list[float]:
     """Loads that sum to one and favour feet near the mass. They do not balance moments."""
     shares = [
         foot.readiness / (math.dist(foot.position, centre) + _LOAD_SOFTENING) for foot in feet
@@ -64,7 +64,7 @@ def share_weight(feet: Sequence[Foot], centre: Vec2) -> list[float]:
 
 
 def place_knee(
-    hip: Vec2, hip_height: float, foot: Foot, femur: float, tibia: float, side: float
+    hip: Vec2, hip_height: float, foot: WalkerFoot, femur: float, tibia: float, side: float
 ) -> tuple[Vec2, float, bool]:
     """Return the knee's plan position and height, and whether the leg reaches its foot.
 

@@ -12,7 +12,7 @@ import numpy as np
 from robocn_ros.core.arrays import Floats, Indices
 from robocn_ros.core.errors import require
 from robocn_ros.model.description import Solid
-from robocn_ros.model.mesh import LARGEST_MESH
+from robocn_ros.model.formats.mesh import LARGEST_MESH
 from robocn_ros.scene.shapes import Colour
 from robocn_ros.viewer.server import INSTALL
 

@@ -11,19 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from robocn_ros.analysis.measured import StateEstimator
-from robocn_ros.analysis.trial_figures import FallWatch, Tick
+from robocn_ros.analysis.trial.figures import FallWatch, Tick
 from robocn_ros.core.errors import RobocnError, SettingsError
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.rotations import to_matrix, turn_between
 from robocn_ros.core.state import NO_SUPPORT, Foot, Level, Notice, State
 from robocn_ros.drivers.driver import Simulator
-from robocn_ros.drivers.simulators import open_simulator
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.drivers.sim.simulators import open_simulator
+from robocn_ros.estimation.balance import BalanceEstimator
+from robocn_ros.locomotion.motion import LONGEST_STEP
 from robocn_ros.machines.loading import Setup
-from robocn_ros.motion.interface import LONGEST_STEP
-from robocn_ros.motion.pilot import Pilot
-from robocn_ros.viewer.helm import Controls
+from robocn_ros.runtime.arbiter import CommandArbiter
+from robocn_ros.viewer.command_queue import Controls
 from robocn_ros.viewer.settings import ViewerSettings
 from robocn_ros.viewer.viewer import Viewer
 
@@ -49,14 +49,14 @@ class Session:
             raise SettingsError("smooth: the exact motion jumps, so it cannot drive joints")
         self._machine, self._physics = setup.machine, physics
         self.robot = setup.robot()
-        self.pilot = Pilot(setup.motion(self.robot), setup.settings)
+        self.arbiter = CommandArbiter(setup.motion(self.robot), setup.settings)
         self._dt = min(1.0 / setup.settings.rate, LONGEST_STEP)
         self._paused = False
         self._simulator: Simulator | None = None
         self._begin()
         actions = dict(setup.machine.actions) | ({"restart": self._restart} if physics else {})
         machine = dataclasses.replace(setup.machine, actions=actions)
-        controls = Controls(self.pilot, self._change, self._pause)
+        controls = Controls(self.arbiter, self._change, self._pause)
         with contextlib.ExitStack() as undo:
             undo.callback(self._close_simulator)
             self._viewer = Viewer(machine, self.robot, controls, settings)
@@ -84,8 +84,8 @@ class Session:
                 self._measurement = self._simulator.step(self._plan.joint_commands, self._dt)
                 self._time = self._simulator.truth().time
         # A paused smooth motion has nothing new to show, but an exact one follows its settings.
-        if not (self._paused and self.pilot.settings.smooth):
-            self.state = self._plan = self.pilot.step(self._time, self._measurement)
+        if not (self._paused and self.arbiter.settings.smooth):
+            self.state = self._plan = self.arbiter.step(self._time, self._measurement)
             if self._simulator:
                 self.state = self._as_simulated(self._simulator)
         viewer.show(self.state)
@@ -101,25 +101,25 @@ class Session:
 
     def _begin(self) -> None:
         self._time, self._measurement, self._fallen = 0.0, Measurement(), False
-        self.state = self._plan = self.pilot.step(0.0, self._measurement)
+        self.state = self._plan = self.arbiter.step(0.0, self._measurement)
         if self._physics:
-            stiffness = self.pilot.settings.joint_stiffness
+            stiffness = self.arbiter.settings.joint_stiffness
             self._simulator = open_simulator(
                 "mujoco", self.robot, self._plan, stiffness, self._physics
             )
             self._measurement = self._simulator.start()
-            self._estimator = StateEstimator(self.robot)
+            self._estimator = BalanceEstimator(self.robot)
             self._has_fallen = FallWatch(self.robot)
 
     def _restart(self, _motion: object) -> str:
         self._close_simulator()
-        self.pilot.motion = self._machine.motion(self.robot, self.pilot.settings)
-        self.pilot.resume(restart=False)
+        self.arbiter.motion = self._machine.motion(self.robot, self.arbiter.settings)
+        self.arbiter.resume(restart=False)
         self._begin()
         return "restarted"
 
     def _change(self, values: Mapping[str, Any]) -> None:
-        old = self.pilot.settings
+        old = self.arbiter.settings
         new = old.updated(**values)
         if fixed := [
             f"{name}: is read at the start; run the command again with it"
@@ -127,7 +127,7 @@ class Session:
             if not declared.live and getattr(new, name) != getattr(old, name)
         ]:
             raise SettingsError(fixed)
-        self.pilot.change(new)
+        self.arbiter.change(new)
 
     def _pause(self, paused: bool) -> None:
         self._paused = paused
@@ -136,7 +136,7 @@ class Session:
         """The robot where it really is, with the balance that its sensors show."""
         plan, truth, sensed = self._plan, simulator.truth(), self._measurement
         assert sensed.joints
-        self._fallen |= self._has_fallen(Tick(self.pilot.command(), plan, sensed, truth))
+        self._fallen |= self._has_fallen(Tick(self.arbiter.command(), plan, sensed, truth))
         # Whatever takes the planned base to the true one, in plan, takes the rest along.
         turn = turn_between(to_matrix(plan.base_orientation), to_matrix(truth.base_orientation))
 

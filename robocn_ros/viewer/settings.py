@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from robocn_ros.core.settings import Settings, setting
+from robocn_ros.config.settings import Settings, setting
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from robocn_ros.core.arrays import Floats
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import State
 from robocn_ros.model.robot import Robot
-from robocn_ros.scene.scene import scene_size
 from robocn_ros.scene.shapes import Ellipsoid, Shape
 from robocn_ros.viewer.meshes import Mesh, joined, solid_meshes
 from robocn_ros.viewer.overlay import rgb
@@ -41,7 +40,7 @@ class Stage:
         scene.add_light_ambient("/ambient", intensity=1.1)
         scene.add_light_directional("/key", intensity=1.5, position=(1.0, -0.6, 0.5))
         self._odom = scene.add_frame(ODOM, show_axes=False)
-        cell = 0.1 if scene_size(robot) < 0.4 else 0.25
+        cell = 0.1 if robot.size < 0.4 else 0.25
         self._tile = 5 * cell
         self._floor = scene.add_grid(
             f"{ODOM}/floor",
@@ -80,7 +79,7 @@ class Stage:
         """Fit every camera to the robot: at first, and again if it rises well out of the frame."""
         if state.com[2] <= self._framed_up_to:
             return
-        self._framed_up_to = 1.15 * state.com[2] + 0.1 * scene_size(self._robot)
+        self._framed_up_to = 1.15 * state.com[2] + 0.1 * self._robot.size
         poses = self._poses(state)
         points = [np.array(state.footprint) * (1, 1, 0), *(pose.translation for pose in poses[1:])]
         for joint, corners in self._corners.items():
@@ -93,7 +92,7 @@ class Stage:
                 ]
         low, high = np.min(points, axis=0), np.max(points, axis=0)
         middle = (low + high) / 2 + self._odom.position
-        extent = max(float(np.linalg.norm(high - low)), 2.5 * scene_size(self._robot))
+        extent = max(float(np.linalg.norm(high - low)), 2.5 * self._robot.size)
         pages = self._server.get_clients().values()
         for camera in [self._server.initial_camera, *(page.camera for page in pages)]:
             camera.position = middle + 2.0 * extent * _EYE

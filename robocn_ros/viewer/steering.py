@@ -8,11 +8,10 @@ import math
 from typing import Any
 
 from robocn_ros.core.arrays import GRAVITY, Vector3
-from robocn_ros.core.command import Twist
 from robocn_ros.core.geometry import clamp
+from robocn_ros.locomotion.command import Twist
 from robocn_ros.model.robot import Robot
-from robocn_ros.scene.scene import scene_size
-from robocn_ros.viewer.helm import LEASE, Helm
+from robocn_ros.viewer.command_queue import LEASE, CommandQueue
 from robocn_ros.viewer.server import Server
 
 _AXES = (
@@ -24,19 +23,19 @@ _NOTCHES = 10  # Key presses from zero to a slider's end.
 _PING_PERIOD = 0.25
 
 
-class Steering:
+class SteeringControls:
     """The sliders hold their value for as long as the page that last moved them answers.
 
     Its callbacks are coroutines, so that viser runs them in order on its own loop.
     """
 
-    def __init__(self, server: Server, helm: Helm, robot: Robot, cruise: Vector3) -> None:
-        self._server, self._helm, self._cruise = server, helm, cruise
+    def __init__(self, server: Server, queue: CommandQueue, robot: Robot, cruise: Vector3) -> None:
+        self._server, self._queue, self._cruise = server, queue, cruise
         self._held: Twist | None = None
         self._page: int | None = None
         self._watch: asyncio.Task[None] | None = None
         gui = server.viser.gui
-        fast = max(0.1, round(0.35 * math.sqrt(GRAVITY * scene_size(robot)), 1))
+        fast = max(0.1, round(0.35 * math.sqrt(GRAVITY * robot.size), 1))
         self._sliders = []
         for (label, unit, more, less), end in zip(_AXES, (fast, fast / 2, 1.5), strict=True):
             hint = f"{unit}; keys {more} and {less}"
@@ -63,14 +62,14 @@ class Steering:
 
     async def _stopped(self, _event: Any) -> None:
         self._release()
-        self._helm.order("posture", lambda controls: controls.pilot.drive(Twist()))
+        self._queue.order("posture", lambda controls: controls.arbiter.drive(Twist()))
 
     async def _posture(self, event: Any) -> None:
         self._release()
         if event.target.value == "Rest":
-            self._helm.order("posture", lambda controls: controls.pilot.rest())
+            self._queue.order("posture", lambda controls: controls.arbiter.rest())
             return
-        self._helm.order("posture", lambda controls: controls.pilot.stand())
+        self._queue.order("posture", lambda controls: controls.arbiter.stand())
         if event.target.value == "Go":
             for slider, speed in zip(self._sliders, self._cruise, strict=True):
                 slider.value = speed
@@ -81,23 +80,23 @@ class Steering:
         twist = Twist(*(clamp(slider.value, slider.min, slider.max) for slider in self._sliders))
         if not (all(map(math.isfinite, twist)) and (on_the_spot or any(twist))):
             self._release()
-            self._helm.order("posture", lambda controls: controls.pilot.drive(Twist()))
+            self._queue.order("posture", lambda controls: controls.arbiter.drive(Twist()))
             return
         self._page, self._held = page, twist
-        self._helm.steer(twist)
+        self._queue.steer(twist)
         if self._watch is None or self._watch.done():
             self._watch = self._server.spawn(self._keep_watch())
 
     def _release(self) -> None:
         self._page = self._held = None
-        self._helm.steer(None)
+        self._queue.steer(None)
         for slider in self._sliders:
             slider.value = 0.0
 
     async def _keep_watch(self) -> None:
         while (page := self._page) is not None:
             if await self._server.answers(page, LEASE - _PING_PERIOD):
-                self._helm.steer(self._held)
+                self._queue.steer(self._held)
                 await asyncio.sleep(_PING_PERIOD)
             elif self._page == page:
                 self._release()

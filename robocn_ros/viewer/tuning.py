@@ -8,22 +8,22 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.config.raw_values import parse_overrides
+from robocn_ros.config.settings import Declaration
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.given import parse_overrides
-from robocn_ros.core.machine_settings import MachineSettings
-from robocn_ros.core.settings import Declaration
-from robocn_ros.viewer.helm import Controls, Helm
+from robocn_ros.viewer.command_queue import CommandQueue, Controls
 
 # Phase has a slider of its own; the others seldom change what the page shows.
 _WITHOUT_SLIDER = ("phase", "duty", "marker_rate", "cmd_vel_timeout")
 _HANDS_OFF = 0.7  # Seconds after a touch in which a control is not moved under the pointer.
 
 
-class Tuning:
+class SettingsControls:
     """A menu of gaits, a slider for each live number, and a line to type any other setting."""
 
-    def __init__(self, helm: Helm, settings: MachineSettings) -> None:
-        self._helm = helm
+    def __init__(self, queue: CommandQueue, settings: MachineSettings) -> None:
+        self._queue = queue
         self._first = settings
         self._widgets: dict[str, Any] = {}
         self._touched = -math.inf
@@ -43,11 +43,11 @@ class Tuning:
             typed = gui.add_text("Any setting", "", hint="Type name:=value and press Enter.")
 
         async def submit(_event: Any) -> None:
-            self._helm.order("typed", functools.partial(_set_typed, typed.value))
+            self._queue.order("typed", functools.partial(_set_typed, typed.value))
 
         async def reset(_event: Any) -> None:
             first = {name: self._first.values()[name] for name in self._widgets}
-            self._helm.order("reset", lambda controls: controls.change(first))
+            self._queue.order("reset", lambda controls: controls.change(first))
 
         form.on_submit(submit)
         gui.add_button("Reset settings", color="gray").on_click(reset)
@@ -64,7 +64,7 @@ class Tuning:
         async def changed(event: Any) -> None:
             if event.client_id is not None:
                 self._touched, values = time.monotonic(), {name: widget.value}
-                self._helm.order(name, lambda controls: controls.change(values))
+                self._queue.order(name, lambda controls: controls.change(values))
 
         widget.on_update(changed)
         self._widgets[name] = widget

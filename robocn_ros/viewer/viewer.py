@@ -14,9 +14,9 @@ from robocn_ros.core.state import Level, Notice, State
 from robocn_ros.machines.machine import Machine
 from robocn_ros.model.robot import Robot
 from robocn_ros.scene.scene import scene_shapes
-from robocn_ros.viewer.helm import Controls, Helm
+from robocn_ros.viewer.command_queue import CommandQueue, Controls
 from robocn_ros.viewer.overlay import Overlay
-from robocn_ros.viewer.panel import Frame, Panel
+from robocn_ros.viewer.panel import Panel, Snapshot
 from robocn_ros.viewer.server import Server
 from robocn_ros.viewer.settings import ViewerSettings
 from robocn_ros.viewer.stage import ODOM, Stage
@@ -44,11 +44,11 @@ class Viewer:
     def __init__(
         self, machine: Machine, robot: Robot, controls: Controls, settings: ViewerSettings
     ) -> None:
-        self._machine, self._robot, self._pilot = machine, robot, controls.pilot
-        self._gaits = controls.pilot.motion.gaits()
-        self._helm = Helm(controls)
-        self._frames: collections.deque[Frame] = collections.deque(maxlen=_KEPT)
-        self._newest: Frame | None = None
+        self._machine, self._robot, self._arbiter = machine, robot, controls.arbiter
+        self._gaits = controls.arbiter.motion.gaits()
+        self._queue = CommandQueue(controls)
+        self._frames: collections.deque[Snapshot] = collections.deque(maxlen=_KEPT)
+        self._newest: Snapshot | None = None
         self._closing = threading.Event()
         self._server = Server(settings)
         self.url = self._server.url
@@ -60,14 +60,14 @@ class Viewer:
 
     def show(self, state: State) -> None:
         """Take the newest state."""
-        settings, last = self._pilot.settings, self._newest
+        settings, last = self._arbiter.settings, self._newest
         values: Mapping[str, Any]
         if last is not None and last.settings is settings:
             values = last.values
         else:
-            auto = self._pilot.motion.resolved(settings)
+            auto = self._arbiter.motion.resolved(settings)
             values = {k: auto.get(k) if v is None else v for k, v in vars(settings).items()}
-        self._newest = frame = Frame(state, settings, values)
+        self._newest = frame = Snapshot(state, settings, values)
         if last is not None and state.time < last.state.time:
             self._frames.clear()
         if not self._frames or state.time - self._frames[-1].state.time >= _SPACING:
@@ -75,7 +75,7 @@ class Viewer:
 
     def obey(self) -> None:
         """Carry out what the pages have asked for. Keep calling it while paused."""
-        self._helm.obey()
+        self._queue.obey()
 
     def close(self) -> None:
         """Stop serving."""
@@ -97,7 +97,7 @@ class Viewer:
         while self._newest is None:
             if self._closing.wait(PERIOD):
                 return
-        panel = Panel(self._server, self._helm, machine, robot, self._gaits, self._newest)
+        panel = Panel(self._server, self._queue, machine, robot, self._gaits, self._newest)
         unreadable = f"These meshes could not be read: {', '.join(stage.unreadable)}."
         notices = [Notice(Level.WARN, "meshes", unreadable)] if stage.unreadable else []
         pictures, due = 0, time.monotonic()
@@ -113,5 +113,7 @@ class Viewer:
                 overlay.draw(scene_shapes(robot, state) + own)
             stage.aim(state, own)
             told = dataclasses.replace(state, notices=[*state.notices, *notices])
-            panel.update(frames, Frame(told, settings, values), pictures % _PICTURES_PER_CHART == 0)
+            panel.update(
+                frames, Snapshot(told, settings, values), pictures % _PICTURES_PER_CHART == 0
+            )
             pictures += 1

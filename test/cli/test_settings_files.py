@@ -4,12 +4,11 @@ import re
 
 import pytest
 
+from robocn_ros.config.settings_file import format_settings, write_settings_file
 from robocn_ros.core.errors import InputError, SettingsError
-from robocn_ros.core.settings_file import format_settings, write_settings_file
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.machines import MACHINE_NAMES, find_machine
-from robocn_ros.machines.loading import load_setup
-from robocn_ros.machines.presets import presets
+from robocn_ros.machines.loading import load_setup, presets
 
 CLEAN = """\
 # Réglages

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import yaml
 
-from robocn_ros.core.command import Command, Twist
+from robocn_ros.config.share import share_directory
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.share import share_directory
+from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.machines.loading import load_setup
 
 

@@ -8,8 +8,12 @@ import pytest
 import yaml
 
 from robocn_ros.cli.main import main
-from robocn_ros.drivers.controller_files import CONTROLLER_NAMES, position_gain, update_rate
 from robocn_ros.machines.loading import load_setup
+from robocn_ros.ros.ros2_control.controller_files import (
+    CONTROLLER_NAMES,
+    position_gain,
+    update_rate,
+)
 
 FOREIGN = """
 <ros2_control name="theirs" type="system"/>

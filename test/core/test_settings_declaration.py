@@ -6,8 +6,8 @@ from dataclasses import FrozenInstanceError, dataclass
 import numpy as np
 import pytest
 
+from robocn_ros.config.settings import Settings, setting
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.core.settings import Settings, setting
 
 
 @dataclass(frozen=True)

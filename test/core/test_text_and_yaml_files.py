@@ -8,9 +8,9 @@ import tracemalloc
 import pytest
 import yaml
 
+from robocn_ros.config.text_file import read_text, write_text
+from robocn_ros.config.yaml_file import parse_yaml, read_yaml, yaml_value
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.text_file import read_text, write_text
-from robocn_ros.core.yaml_file import parse_yaml, read_yaml, yaml_value
 
 TEXT = "# café\nname: pied_arrière\n"
 

@@ -7,9 +7,9 @@ import math
 import numpy as np
 import pytest
 
-from robocn_ros.core.command import Mode
-from robocn_ros.drivers.simulators import open_simulator
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.drivers.sim.simulators import open_simulator
+from robocn_ros.locomotion.command import Mode
 from robocn_ros.solvers import hop_timings
 from support.rigs import Rig
 

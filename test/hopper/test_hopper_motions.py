@@ -6,9 +6,9 @@ import random
 import numpy as np
 import pytest
 
-from robocn_ros.core.command import Mode
 from robocn_ros.core.errors import InputError, SettingsError
 from robocn_ros.core.measurement import JointReading, Measurement
+from robocn_ros.locomotion.command import Mode
 from robocn_ros.solvers import hop_timings, solve_drop, solve_hop
 from robocn_ros.solvers.bounce import coast
 from support.rigs import Rig, said

@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from robocn_ros.analysis.trial import run_trial
+from robocn_ros.analysis.trial.run import run_trial
+from robocn_ros.locomotion.envelope.limit_usage import Limit
 from robocn_ros.machines.loading import load_setup
-from robocn_ros.motion.usage import Limit
 from support.robot_files import QUADRUPEDS, file_of
 
 pytest.importorskip("mujoco")

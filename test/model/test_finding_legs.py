@@ -10,7 +10,7 @@ import pytest
 import robocn_ros
 from robocn_ros.core.errors import RobotError, SettingsError
 from robocn_ros.machines.loading import load_setup
-from robocn_ros.model.ik import LegSolver
+from robocn_ros.model.kinematics import LegSolver
 from robocn_ros.model.load import load_legged_robot, read_description
 from support import workshop
 from support.rewriting import with_root_axes

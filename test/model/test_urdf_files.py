@@ -8,8 +8,8 @@ import pinocchio as pin
 import pytest
 
 from robocn_ros.core.errors import InputError, RobotError
+from robocn_ros.model.formats.mesh import mesh_vertices
 from robocn_ros.model.load import load_legged_robot, load_robot, read_description
-from robocn_ros.model.mesh import mesh_vertices
 from support import workshop
 from support.robot_files import HEXAPOD, published_file, robot_of
 

@@ -3,9 +3,9 @@ import pinocchio as pin
 import pytest
 
 from robocn_ros.core.errors import RobotError
-from robocn_ros.model.urdf_reader import parse_urdf, read_tree
-from robocn_ros.model.urdf_writer import Actuator, Paint, UrdfWriter, X, Y, box, rod, sphere
-from robocn_ros.model.xml_tree import parse_xml
+from robocn_ros.model.formats.urdf_reader import parse_urdf, read_tree
+from robocn_ros.model.formats.urdf_writer import Actuator, Paint, UrdfWriter, X, Y, box, rod, sphere
+from robocn_ros.model.formats.xml_tree import parse_xml
 
 RED = Paint("red", 1, 0, 0)
 MOTOR = Actuator("motor", effort=3.0, speed=7.0)

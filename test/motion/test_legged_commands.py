@@ -6,10 +6,10 @@ import re
 import numpy as np
 import pytest
 
-from robocn_ros.core.command import Command, Mode, Twist
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.motion.legged import LeggedMotion
+from robocn_ros.locomotion.command import Command, Mode, Twist
+from robocn_ros.locomotion.legged import LeggedMotion
 from support.walks import (
     Walk,
     assert_within_limits,

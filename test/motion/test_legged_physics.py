@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from robocn_ros.analysis.trial import run_trial
-from robocn_ros.core.command import Command, Mode, Twist
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.analysis.trial.run import run_trial
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.locomotion.command import Command, Mode, Twist
 from robocn_ros.machines.loading import load_setup
 from support.walks import attitude
 from support.workshop import CORNERS, Sketch, X, Y, dog_points

@@ -9,8 +9,8 @@ import pinocchio as pin
 import pytest
 
 from robocn_ros.cli.main import main
-from robocn_ros.core.command import Mode
-from robocn_ros.machines.presets import presets
+from robocn_ros.locomotion.command import Mode
+from robocn_ros.machines.loading import presets
 from support.plane import brute_force_margin
 from support.walks import (
     Walk,

@@ -7,9 +7,9 @@ import dataclasses
 import numpy as np
 import pytest
 
-from robocn_ros.analysis.measured import StateEstimator
-from robocn_ros.core.command import Command, Twist
-from robocn_ros.drivers.simulators import open_simulator
+from robocn_ros.drivers.sim.simulators import open_simulator
+from robocn_ros.estimation.balance import BalanceEstimator
+from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.scene.scene import scene_shapes
 from support.walks import Walk
 
@@ -36,7 +36,7 @@ def heap_used():
 def test_planning_physics_and_measuring_leak_nothing(heap_used, name, imu):
     walk = Walk(name)
     robot, command = walk.robot, Command(walk.settings, Twist(0.05))
-    estimator, sizes = StateEstimator(robot), []
+    estimator, sizes = BalanceEstimator(robot), []
     with contextlib.closing(open_simulator("mujoco", robot, walk.last)) as simulator:
         sensed = simulator.start()
         for tick in range(6 * TICKS):

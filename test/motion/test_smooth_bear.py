@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pytest
 
-from robocn_ros.core.command import Mode, Twist
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.motion.pilot import Pilot
+from robocn_ros.locomotion.command import Mode, Twist
+from robocn_ros.runtime.arbiter import CommandArbiter
 from support.walks import (
     Walk,
     assert_within_limits,
@@ -20,12 +20,12 @@ from support.walks import (
 
 def test_choosing_to_rear_starts_it_even_after_a_command_has_timed_out():
     walk = Walk("bear")
-    pilot = Pilot(walk.motion, walk.settings)
-    pilot.drive(Twist())
+    arbiter = CommandArbiter(walk.motion, walk.settings)
+    arbiter.drive(Twist())
     for tick in range(120):
         if tick == 20:
-            pilot.change(walk.settings.updated(gait="rear"))
-        state = pilot.step(0.05 * tick, Measurement())
+            arbiter.change(walk.settings.updated(gait="rear"))
+        state = arbiter.step(0.05 * tick, Measurement())
     assert attitude(state)[1] < -1.0
 
 

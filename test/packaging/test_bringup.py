@@ -8,11 +8,11 @@ import yaml
 
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.machines.loading import load_setup
-from robocn_ros.model.urdf_writer import UrdfWriter
-from robocn_ros.ros.bringup import GROUPS, bringup
-from robocn_ros.ros.monitor_settings import monitor_bringup
-from robocn_ros.ros.rviz import rviz_for
-from robocn_ros.ros.supervisor import arguments_in
+from robocn_ros.model.formats.urdf_writer import UrdfWriter
+from robocn_ros.ros.launch.bringup import GROUPS, bringup
+from robocn_ros.ros.launch.monitor import monitor_bringup
+from robocn_ros.ros.launch.rviz import rviz_for
+from robocn_ros.ros.launch.supervisor import arguments_in
 
 STILL = [0.0, 0.0, 0.0]
 
@@ -96,7 +96,7 @@ def test_rviz_opens_on_the_robots_clock_and_frames(tmp_path, monkeypatch, capsys
 def test_rviz_is_fitted_to_the_robot_that_is_described(graph, tmp_path, monkeypatch):
     from std_msgs.msg import String
 
-    from robocn_ros.ros.qos import LATCHED
+    from robocn_ros.ros.io.qos import LATCHED
 
     (tmp_path / "rviz2").write_text('#!/bin/sh\ncat "$2"\n')
     (tmp_path / "rviz2").chmod(0o755)
@@ -125,7 +125,7 @@ def test_rviz_is_fitted_to_the_robot_that_is_described(graph, tmp_path, monkeypa
 def test_text_reaches_a_node_as_it_was_typed(graph, text):
     import rclpy
 
-    from robocn_ros.ros.bringup import Process
+    from robocn_ros.ros.launch.bringup import Process
 
     words = Process("walker", parameters={"one": text, "many": [text, "b"], "small": 1e-7})
     node = rclpy.create_node(

@@ -93,7 +93,7 @@ def test_colcon_builds_and_tests_it(graph, clone, tmp_path, flags):
     assert " 0 errors, 0 failures" in run("colcon", "test-result", cwd=tmp_path)
 
     sourced = ("bash", "-c", 'source install/setup.bash && exec "$@"', "bash")
-    where = "from robocn_ros.core.share import share_directory as s; print(s())"
+    where = "from robocn_ros.config.share import share_directory as s; print(s())"
     assert run(*sourced, "python", "-c", where, cwd=tmp_path).startswith(str(tmp_path))
     assert run(*sourced, "which", "robocn", cwd=tmp_path).startswith(str(tmp_path))
     if shutil.which("ros2"):

@@ -10,10 +10,10 @@ from geometry_msgs.msg import Twist, Vector3
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 
-from robocn_ros.core.command import Command
 from robocn_ros.core.measurement import STALE_AFTER, Measurement
-from robocn_ros.drivers.simulators import open_simulator
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.drivers.sim.simulators import open_simulator
+from robocn_ros.locomotion.command import Command
 from robocn_ros.machines.loading import load_setup
 from support.controller_stand_in import (
     PERIOD,
@@ -223,7 +223,7 @@ def test_it_walks_in_mujoco_through_the_controller(graph, setup, robot, kind, pa
 
 POISONED_RUN = """
 import math, sys
-from robocn_ros.motion.joint_guard import CommandGuard
+from robocn_ros.locomotion.joint_guard import CommandGuard
 from robocn_ros.ros.executables import main
 
 sound, ticks = CommandGuard.limit, iter(range(20))

@@ -12,7 +12,7 @@ from geometry_msgs.msg import Twist
 from sensor_msgs.msg import JointState
 
 from robocn_ros.drivers.servos.calibration_file import write_calibration
-from robocn_ros.ros.ticker import seconds
+from robocn_ros.ros.lifecycle.ticker import seconds
 from support.servo_robot import STEP, ServoRobot, walker
 
 pytestmark = pytest.mark.ros

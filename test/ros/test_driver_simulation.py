@@ -6,8 +6,8 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
-from robocn_ros.ros.driver_pace import SimulatorPace
-from robocn_ros.ros.ticker import seconds
+from robocn_ros.ros.lifecycle.ticker import seconds
+from robocn_ros.ros.nodes.driver.pace import SimulatorPace
 from support.servo_robot import walker
 
 pytestmark = pytest.mark.ros

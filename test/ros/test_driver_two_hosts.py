@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from robocn_ros.drivers.servos.calibration_file import write_calibration
-from robocn_ros.ros.bringup import Process
+from robocn_ros.ros.launch.bringup import Process
 from support.loopback import PROFILE_VARIABLES
 from support.servo_robot import STEP, ServoRobot
 

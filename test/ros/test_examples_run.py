@@ -14,7 +14,7 @@ from rclpy.action import ActionClient
 from sensor_msgs.msg import Joy
 from tf2_msgs.msg import TFMessage
 
-from robocn_ros.core.share import share_directory
+from robocn_ros.config.share import share_directory
 from support.ros_packages import need_packages
 
 pytestmark = [pytest.mark.ros, pytest.mark.slow]

@@ -8,8 +8,8 @@ from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 
-from robocn_ros.ros.gazebo_bridge import find_bridge
-from robocn_ros.ros.ticker import seconds
+from robocn_ros.ros.lifecycle.ticker import seconds
+from robocn_ros.ros.nodes.driver.gazebo_bridge import find_bridge
 from support.engines import descendants, is_running, need_gazebo, wait_until
 
 pytestmark = [pytest.mark.ros, pytest.mark.slow]

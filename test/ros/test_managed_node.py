@@ -13,9 +13,9 @@ FRAGILE = """
 import sys
 from dataclasses import dataclass
 from std_msgs.msg import String
-from robocn_ros.core.settings import Settings, setting
-from robocn_ros.ros.managed_node import ManagedNode
-from robocn_ros.ros.runner import run_node
+from robocn_ros.config.settings import Settings, setting
+from robocn_ros.ros.lifecycle.managed_node import ManagedNode
+from robocn_ros.ros.lifecycle.runner import run_node
 
 if sys.argv[1] == "without events":
     sys.modules["rclpy.experimental"] = None

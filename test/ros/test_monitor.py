@@ -11,8 +11,8 @@ from std_msgs.msg import Float64, Float64MultiArray, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.ros.monitor_settings import monitor_bringup
-from robocn_ros.ros.qos import LATCHED
+from robocn_ros.ros.io.qos import LATCHED
+from robocn_ros.ros.launch.monitor import monitor_bringup
 from support.plane import brute_force_margin
 from support.poses import standing_geometry
 from support.robot_files import published_file, robot_of, urdf_of

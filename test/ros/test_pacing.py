@@ -7,8 +7,8 @@ import pytest
 from builtin_interfaces.msg import Time
 from rosgraph_msgs.msg import Clock
 
-from robocn_ros.ros.pacing import unhurried
-from robocn_ros.ros.ticker import Ticker
+from robocn_ros.ros.lifecycle.pacing import unhurried
+from robocn_ros.ros.lifecycle.ticker import Ticker
 
 pytestmark = pytest.mark.ros
 
@@ -63,9 +63,9 @@ def test_a_period_that_the_timer_drops_is_made_up_for_but_a_long_stall_is_not(mo
 
 SLOW = """
 import sys, time
-from robocn_ros.ros.managed_node import ManagedNode
-from robocn_ros.ros.runner import run_node
-from robocn_ros.ros.ticker import Ticker
+from robocn_ros.ros.lifecycle.managed_node import ManagedNode
+from robocn_ros.ros.lifecycle.runner import run_node
+from robocn_ros.ros.lifecycle.ticker import Ticker
 
 class Slow(ManagedNode):
     def activate(self):

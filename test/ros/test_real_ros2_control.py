@@ -12,8 +12,8 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 
 from robocn_ros.cli.main import main
-from robocn_ros.core.share import share_directory
-from robocn_ros.drivers.controller_files import CONTROLLER_NAMES
+from robocn_ros.config.share import share_directory
+from robocn_ros.ros.ros2_control.controller_files import CONTROLLER_NAMES
 from support.ros_packages import need_packages
 
 pytestmark = [pytest.mark.ros, pytest.mark.slow]

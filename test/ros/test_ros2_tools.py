@@ -11,7 +11,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 from tf2_msgs.msg import TFMessage
 
-from robocn_ros.core.share import share_directory
+from robocn_ros.config.share import share_directory
 from robocn_ros.machines import MACHINE_NAMES
 from support.ros_messages import Frames, placement
 

@@ -10,7 +10,7 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64, Float64MultiArray, String
 
 from robocn_ros.machines.loading import load_setup
-from robocn_ros.ros.qos import LATCHED
+from robocn_ros.ros.io.qos import LATCHED
 from robocn_ros.solvers import solve_walker, walker_gaits
 from support.ros_messages import Diagnosed, Frames, HandClock, placement, stamp_of
 

@@ -6,8 +6,8 @@ import os
 import numpy as np
 import pytest
 
+from robocn_ros.config.share import share_directory
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.share import share_directory
 from robocn_ros.drivers.servos.calibration import BusSettings, Calibration, Servo
 from robocn_ros.drivers.servos.calibration_file import read_calibration, write_calibration
 from robocn_ros.drivers.servos.checks import gait_poses

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from robocn_ros.analysis.trial import run_trial
+from robocn_ros.analysis.trial.run import run_trial
 from robocn_ros.machines.loading import load_setup
 from robocn_ros.model.description import moved
 from support.engines import need_gazebo

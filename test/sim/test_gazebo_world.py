@@ -12,11 +12,11 @@ import pytest
 
 from robocn_ros.cli.main import main
 from robocn_ros.core.errors import DriverError, SettingsError
-from robocn_ros.drivers.gazebo_model import GazeboModel
-from robocn_ros.drivers.gazebo_processes import Processes
-from robocn_ros.drivers.gazebo_world import write_world
-from robocn_ros.drivers.physics_body import physics_body
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.drivers.sim.body import physics_body
+from robocn_ros.drivers.sim.gazebo.model import GazeboModel
+from robocn_ros.drivers.sim.gazebo.processes import Processes
+from robocn_ros.drivers.sim.gazebo.world import write_world
+from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.model.load import load_robot
 from support import benches
 from support.engines import descendants, is_running, need_gazebo, running, wait_until

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from robocn_ros.core.arrays import GRAVITY
-from robocn_ros.drivers.hull_mesh import hull_stl
+from robocn_ros.drivers.sim.gazebo.model import hull_stl
 from robocn_ros.machines.loading import load_setup
 from robocn_ros.model.load import load_legged_robot
 from support import benches

@@ -8,14 +8,14 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from robocn_ros.analysis.trial import Trial
-from robocn_ros.analysis.trial_figures import FallWatch, Tick
-from robocn_ros.core.command import Command, Mode, Twist
+from robocn_ros.analysis.trial.figures import FallWatch, Tick
+from robocn_ros.analysis.trial.run import Trial
+from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.machine_settings import MachineSettings
 from robocn_ros.core.measurement import ForceReading, Measurement
-from robocn_ros.drivers.driver import Truth
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.drivers.driver import GroundTruth
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.locomotion.command import Command, Mode, Twist
 from robocn_ros.model.robot import Leg
 from support import benches
 
@@ -55,7 +55,9 @@ def tick(time, asked=(0, 0, 0), real=None, *, roll=0.0, mount=None, force=1.0, f
     )
     pose = root_pose(*arc(real or asked, time), sway, roll, mount)
     nothing = np.zeros((0, 3))
-    whole = Truth(time, *pose, pose[0], np.array([[0, 0, foot]]), nothing, nothing, 0.0, False)
+    whole = GroundTruth(
+        time, *pose, pose[0], np.array([[0, 0, foot]]), nothing, nothing, 0.0, False
+    )
     forces = Measurement(foot_forces=ForceReading(time, np.array([force])))
     return Tick(
         Command(SETTINGS, Twist(*asked)), state, forces, dataclasses.replace(whole, **truth)

@@ -9,10 +9,10 @@ import sys
 import numpy as np
 import pytest
 
-from robocn_ros.analysis.trial import run_trial
+from robocn_ros.analysis.trial.run import run_trial
 from robocn_ros.cli.main import main
-from robocn_ros.core.command import Command, Twist
-from robocn_ros.core.machine_settings import MachineSettings
+from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.machines.loading import load_setup
 from support import benches
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from robocn_ros.analysis.trial import run_trial
-from robocn_ros.analysis.trial_paths import planned_path, true_path
-from robocn_ros.core.command import Command, Twist
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.analysis.trial.paths import planned_path, true_path
+from robocn_ros.analysis.trial.run import run_trial
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.locomotion.command import Command, Twist
 from support.chains import CHAINS
 from support.rigs import Rig
 

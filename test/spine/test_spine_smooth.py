@@ -7,9 +7,9 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from robocn_ros.core.command import Mode
 from robocn_ros.core.errors import RobotError
 from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
+from robocn_ros.locomotion.command import Mode
 from support.chains import ALTERNATING, CHAINS, YAWS, chain_urdf
 from support.rigs import Rig, said
 

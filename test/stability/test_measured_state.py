@@ -7,10 +7,9 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from robocn_ros.analysis.measured import StateEstimator
-from robocn_ros.analysis.measured_settings import StabilitySettings
-from robocn_ros.analysis.measured_watch import MarginWatch
 from robocn_ros.core.measurement import JointReading, Measurement
+from robocn_ros.estimation.balance import BalanceEstimator
+from robocn_ros.estimation.margin_watch import MarginWatch, StabilitySettings
 from robocn_ros.machines.loading import load_setup
 from robocn_ros.model.load import load_legged_robot
 from support.plane import brute_force_margin
@@ -32,7 +31,7 @@ def contacts(state):
 
 
 def estimate(robot, *reading, **options):
-    return StateEstimator(robot).update(0.0, sensed(0.0, *reading, **options))
+    return BalanceEstimator(robot).update(0.0, sensed(0.0, *reading, **options))
 
 
 @pytest.mark.parametrize("has_imu", [False, True])
@@ -57,7 +56,7 @@ def test_the_lowest_feet_are_the_support(dog, has_imu, lifted, pitch):
 
 
 def test_on_a_slope_the_imu_takes_the_slope_off_the_angle(dog):
-    estimator, angles = StateEstimator(dog), []
+    estimator, angles = BalanceEstimator(dog), []
     for time, roll in enumerate([0.0, 0.0, 0.2, 0.6]):
         state = estimator.update(time / 100, sensed(time / 100, dog.stance, turned(roll, 0, 2.0)))
         assert contacts(state) == [0, 1, 2, 3]
@@ -93,9 +92,9 @@ def test_an_imu_with_no_accelerometer_is_not_free_fall(dog):
 
 def test_stale_sensors_are_left_out_and_stale_joints_give_nothing(dog):
     old = sensed(0.0, dog.stance, turned(0.3, 0, 0), [0, 0, 0, 0])
-    assert StateEstimator(dog).update(1.0, old) is None
-    assert StateEstimator(dog).update(1.0, Measurement()) is None
-    state = StateEstimator(dog).update(1.0, old, joint_timeout=2.0)
+    assert BalanceEstimator(dog).update(1.0, old) is None
+    assert BalanceEstimator(dog).update(1.0, Measurement()) is None
+    state = BalanceEstimator(dog).update(1.0, old, joint_timeout=2.0)
     assert state.margin == pytest.approx(estimate(dog, dog.stance).margin)
 
 
@@ -116,7 +115,7 @@ def test_an_imu_that_is_turned_and_off_centre_reads_the_same(dog):
         imu = dataclasses.replace(
             reading.imu, angular_velocity=tuple(spin @ turn), acceleration=tuple(felt @ turn)
         )
-        states.append(StateEstimator(robot).update(0.0, dataclasses.replace(reading, imu=imu)))
+        states.append(BalanceEstimator(robot).update(0.0, dataclasses.replace(reading, imu=imu)))
     assert states[1].zmp == pytest.approx(states[0].zmp)
     assert states[1].margin == pytest.approx(states[0].margin)
 
@@ -145,7 +144,7 @@ def test_six_legs_and_a_root_link_that_is_not_upright(name, lifted):
 @pytest.mark.parametrize(("gait", "has_imu"), [("walk", False), ("trot", False), ("pace", True)])
 def test_a_gaits_joints_alone_give_its_footfalls(gait, has_imu):
     walk = Walk(gait=gait)
-    estimator, swings = StateEstimator(walk.robot), 0
+    estimator, swings = BalanceEstimator(walk.robot), 0
     for plan in walk.go(4, 0.1):
         attitude = pin.Quaternion(np.array(plan.base_orientation)).matrix() if has_imu else None
         state = estimator.update(plan.time, sensed(plan.time, plan.joint_positions, attitude))
@@ -162,7 +161,9 @@ def test_with_a_plan_it_keeps_the_plans_place_and_commands():
     walk = Walk()
     plan = walk.go(3, 0.1, 0.0, 0.3)[-1]
     tilted = turned(0.1, 0, -2.0) @ pin.Quaternion(np.array(plan.base_orientation)).matrix()
-    state = StateEstimator(walk.robot).update(3.0, sensed(3.0, plan.joint_positions, tilted), plan)
+    state = BalanceEstimator(walk.robot).update(
+        3.0, sensed(3.0, plan.joint_positions, tilted), plan
+    )
     assert state.joint_commands is plan.joint_commands
     assert state.base_position[:2] == plan.base_position[:2]
     change = pin.Quaternion(np.array(state.base_orientation)) * (
@@ -173,7 +174,7 @@ def test_with_a_plan_it_keeps_the_plans_place_and_commands():
 
 
 def test_noise_and_uneven_stamps_never_give_a_wild_zmp(dog):
-    random, estimator, time = np.random.default_rng(0), StateEstimator(dog), 0.0
+    random, estimator, time = np.random.default_rng(0), BalanceEstimator(dog), 0.0
     for gap in random.choice([0.0, 1e-9, 0.01, 0.1, -0.01, -5.0, 5.0], 300):
         time += gap
         joints = JointReading(time, dog.stance + random.normal(0, 0.002, len(dog.stance)))

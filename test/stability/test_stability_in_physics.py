@@ -10,13 +10,13 @@ import pinocchio as pin
 import pytest
 
 from robocn_ros import stability
-from robocn_ros.analysis.measured import StateEstimator
-from robocn_ros.analysis.trial import run_trial
+from robocn_ros.analysis.trial.run import run_trial
 from robocn_ros.cli.main import main
-from robocn_ros.core.command import Command
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.drivers.simulators import open_simulator
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.drivers.sim.simulators import open_simulator
+from robocn_ros.estimation.balance import BalanceEstimator
+from robocn_ros.locomotion.command import Command
 from robocn_ros.machines.loading import load_setup
 from support.robot_files import published_file
 
@@ -59,7 +59,7 @@ def pose(of):
 def errors(name, sensors):
     """The centre of mass's worst error, the mean force in weights, and the ZMP's RMS error."""
     robot, ticks = walked(name)
-    estimator, rows = StateEstimator(robot), []
+    estimator, rows = BalanceEstimator(robot), []
     for tick, centre in ticks:
         truth = tick.truth
         seen = dataclasses.replace(tick.measurement, **dict.fromkeys(MISSING[sensors]))
@@ -121,7 +121,7 @@ def test_a_rigid_robot_tips_at_the_predicted_angle(name, degrees):
     standing = setup.motion(robot).step(0, 0, Command(setup.settings), Measurement())
     engine = open_simulator("mujoco", robot, standing, 5000.0, TrialSettings(friction=3))
     engine.start()
-    state = StateEstimator(robot).update(0.5, engine.step(None, 0.5))
+    state = BalanceEstimator(robot).update(0.5, engine.step(None, 0.5))
     corners = [(x, y, 0.0) for x, y in state.support]
     predicted = math.degrees(stability.tip_angle(state.com, corners, towards=downhill))
     assert state.extras["tip_angle"] <= math.radians(predicted) + 1e-3

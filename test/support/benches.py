@@ -7,10 +7,19 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.state import Foot, State
+from robocn_ros.locomotion.motion import Motion
+from robocn_ros.model.formats.urdf_writer import (
+    Actuator,
+    UrdfWriter,
+    X,
+    Y,
+    Z,
+    box,
+    cylinder,
+    sphere,
+)
 from robocn_ros.model.load import load_robot
 from robocn_ros.model.robot import Spring
-from robocn_ros.model.urdf_writer import Actuator, UrdfWriter, X, Y, Z, box, cylinder, sphere
-from robocn_ros.motion.interface import Motion
 
 
 def still_state(robot, height=0.0, joints=None, time=0.0):

@@ -5,8 +5,8 @@ import functools
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.command import Command
 from robocn_ros.core.measurement import Measurement
+from robocn_ros.locomotion.command import Command
 from robocn_ros.machines.loading import load_setup
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from robocn_ros.core.errors import MissingDependencyError
-from robocn_ros.drivers.gazebo_install import PREFIX_VARIABLE, find_gazebo
-from robocn_ros.drivers.simulators import open_simulator
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.drivers.sim.gazebo.install import PREFIX_VARIABLE, find_gazebo
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.drivers.sim.simulators import open_simulator
 
 BOTH_ENGINES = pytest.mark.parametrize(
     "engine", ["mujoco", pytest.param("gazebo", marks=pytest.mark.slow)]

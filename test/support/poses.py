@@ -4,7 +4,7 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.measurement import ForceReading, ImuReading, JointReading, Measurement
-from robocn_ros.model.ik import LegSolver
+from robocn_ros.model.kinematics import LegSolver
 
 
 def posed(robot, lifted=(), lift=0.15, roll=0.0, pitch=0.0):

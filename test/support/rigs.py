@@ -7,8 +7,8 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from robocn_ros.core.command import Command, Mode, Twist
 from robocn_ros.core.measurement import Measurement
+from robocn_ros.locomotion.command import Command, Mode, Twist
 from robocn_ros.machines.loading import load_setup
 from robocn_ros.scene.scene import scene_shapes
 from robocn_ros.scene.shapes import Arrow, Ellipsoid, Line, Surface

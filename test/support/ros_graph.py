@@ -18,7 +18,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from robocn_ros.ros.bringup import Process
+from robocn_ros.ros.launch.bringup import Process
 
 PATIENCE = 60.0
 

@@ -6,8 +6,8 @@ import math
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.command import BodyPose, Command, Mode, Twist
 from robocn_ros.core.measurement import Measurement
+from robocn_ros.locomotion.command import BodyPose, Command, Mode, Twist
 from robocn_ros.machines.loading import load_setup
 
 

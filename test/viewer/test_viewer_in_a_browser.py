@@ -116,6 +116,6 @@ def test_the_robot_stands_when_the_link_to_its_page_dies_without_a_word(browser)
 
         cable.cut()
         cut = session.state.time
-        until(lambda: not any(session.pilot.command().twist), "the order to stop")
+        until(lambda: not any(session.arbiter.command().twist), "the order to stop")
         assert session.state.time - cut < 2
         until(lambda: session.state.settled, "the robot to stand")

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 from robocn_ros.cli.main import main
-from robocn_ros.core.command import Mode, Twist
 from robocn_ros.core.state import Level, Notice
-from robocn_ros.drivers.trial_settings import TrialSettings
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.locomotion.command import Mode, Twist
 from robocn_ros.machines.loading import load_setup
 from robocn_ros.model.description import Solid
-from robocn_ros.motion.pilot import Pilot
-from robocn_ros.viewer import helm
+from robocn_ros.runtime.arbiter import CommandArbiter
+from robocn_ros.viewer import command_queue
 from robocn_ros.viewer.charts import charts_html, messages_html, status_html
 from robocn_ros.viewer.meshes import solid_meshes
 from robocn_ros.viewer.server import Server, is_own_page
@@ -42,41 +42,45 @@ def connect(url, origin):
 @pytest.fixture
 def wheel():
     setup = load_setup("walker")
-    pilot = Pilot(setup.motion(setup.robot()), setup.settings)
+    arbiter = CommandArbiter(setup.motion(setup.robot()), setup.settings)
     changes = []
 
     def change(values):
-        pilot.change(pilot.settings.updated(**values))
+        arbiter.change(arbiter.settings.updated(**values))
         changes.append(values)
 
-    return helm.Helm(helm.Controls(pilot, change, lambda paused: None)), pilot, changes
+    return (
+        command_queue.CommandQueue(command_queue.Controls(arbiter, change, lambda paused: None)),
+        arbiter,
+        changes,
+    )
 
 
 def test_a_twist_lapses_when_its_page_falls_silent_and_then_leaves_cmd_vel_alone(
     wheel, monkeypatch
 ):
-    steering, pilot, _ = wheel
+    steering, arbiter, _ = wheel
     steering.steer(Twist(0.1))
     steering.obey()
-    assert pilot.command().twist == Twist(0.1)
-    later = time.monotonic() + helm.LEASE
-    monkeypatch.setattr(helm.time, "monotonic", lambda: later)
+    assert arbiter.command().twist == Twist(0.1)
+    later = time.monotonic() + command_queue.LEASE
+    monkeypatch.setattr(command_queue.time, "monotonic", lambda: later)
     steering.obey()
-    assert pilot.command().twist == Twist()
-    pilot.drive(Twist(wz=0.3))
+    assert arbiter.command().twist == Twist()
+    arbiter.drive(Twist(wz=0.3))
     steering.obey()
-    assert pilot.command().twist == Twist(wz=0.3)
+    assert arbiter.command().twist == Twist(wz=0.3)
 
 
 def test_a_dragged_slider_costs_one_change_and_a_refusal_spoils_nothing_else(wheel):
-    steering, pilot, changes = wheel
+    steering, arbiter, changes = wheel
     for name, value in [("lift", 0.01), ("gait", "gallop"), ("lift", 0.02), ("lift", 0.03)]:
         steering.order(name, lambda controls, values={name: value}: controls.change(values))
-    steering.order("posture", lambda controls: controls.pilot.rest())
+    steering.order("posture", lambda controls: controls.arbiter.rest())
     steering.obey()
     assert changes == [{"lift": 0.03}]
     assert "gallop" in steering.refusal
-    assert pilot.command().mode is Mode.REST
+    assert arbiter.command().mode is Mode.REST
 
 
 def test_names_stay_text_in_the_page():

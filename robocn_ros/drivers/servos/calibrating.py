@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from robocn_ros.config.settings import Declaration
 from robocn_ros.core.errors import DriverError
-from robocn_ros.core.settings import Declaration
 from robocn_ros.drivers.servos.bench import BenchServo
 from robocn_ros.drivers.servos.bus import Bus, Inspection
 from robocn_ros.drivers.servos.buses import make_bus

@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from robocn_ros.core.settings import Settings, setting
+from robocn_ros.config.settings import Settings, setting
 
 BUSES = ("dynamixel", "feetech", "pca9685")
 HIGHEST_ID = 252

@@ -8,11 +8,11 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from robocn_ros.config.raw_values import RawValue, build_settings
+from robocn_ros.config.settings import Declaration
+from robocn_ros.config.text_file import read_text, write_text
+from robocn_ros.config.yaml_file import Table, read_yaml, yaml_value
 from robocn_ros.core.errors import InputError, SettingsError, suggestion
-from robocn_ros.core.given import Given, build_settings
-from robocn_ros.core.settings import Declaration
-from robocn_ros.core.text_file import read_text, write_text
-from robocn_ros.core.yaml_file import Table, read_yaml, yaml_value
 from robocn_ros.drivers.servos.calibration import BusSettings, Calibration, Servo
 
 VERSION = 1
@@ -40,7 +40,7 @@ def read_calibration(path: str | Path) -> Calibration:
     """
     top = read_yaml(path)
     _check_version(top)
-    given = {k: Given(v, top.place(k)) for k, v in top.items() if k not in ("version", "joints")}
+    given = {k: RawValue(v, top.place(k)) for k, v in top.items() if k not in ("version", "joints")}
     problems = [
         f"{top.source}: {key} is missing{_cut_short_hint(key, top)}"
         for key in ("bus", "port", "joints")

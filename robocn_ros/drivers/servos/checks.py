@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
+from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
-from robocn_ros.core.command import Command, Mode, Twist
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.core.machine_settings import MachineSettings
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.drivers.servos.bus import Inspection
 from robocn_ros.drivers.servos.calibration import BusSettings, Servo
-from robocn_ros.motion.interface import Motion
+from robocn_ros.locomotion.command import Command, Mode, Twist
+from robocn_ros.locomotion.motion import Motion
 
 COOLED = 5.0
 """Degrees below `max_temperature` that a servo must be for torque to go on."""

@@ -25,7 +25,7 @@ _WATCHDOG_TRIPPED = 0xFF
 _REBOOT_TIME = 2.0
 
 
-class _Link(PacketLink):
+class _DynamixelLink(PacketLink):
     def __init__(self, settings: BusSettings) -> None:
         super().__init__(settings, DYNAMIXEL)
         self._sdk = require("dynamixel_sdk", "A Dynamixel bus", "pip install dynamixel-sdk")
@@ -57,10 +57,10 @@ class DynamixelBus(PacketBus):
 
     table = DYNAMIXEL
     goal_size = 4
-    _link: _Link
+    _link: _DynamixelLink
 
     def __init__(self, settings: BusSettings) -> None:
-        super().__init__(settings, _Link(settings))
+        super().__init__(settings, _DynamixelLink(settings))
         self._errors: dict[int, str] = {}
 
     def power(self, goals: Mapping[int, float], speeds: Mapping[int, float]) -> None:

@@ -21,7 +21,7 @@ _REPLY_DELAY = 100e-6
 """An allowance: Feetech gives no figure."""
 
 
-class _Link(PacketLink):
+class _FeetechLink(PacketLink):
     def __init__(self, settings: BusSettings) -> None:
         super().__init__(settings, FEETECH)
         self._sdk = require("scservo_sdk", "A Feetech bus", "pip install ftservo-python-sdk")
@@ -63,7 +63,7 @@ class FeetechBus(PacketBus):
     goal_size = 6
 
     def __init__(self, settings: BusSettings) -> None:
-        super().__init__(settings, _Link(settings))
+        super().__init__(settings, _FeetechLink(settings))
         self._speed_limits: dict[int, int] = {}
 
     def _unfit(self, values: Values) -> list[str]:

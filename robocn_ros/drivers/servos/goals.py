@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from robocn_ros.core.arrays import Floats
-from robocn_ros.motion.easing import ease
+from robocn_ros.locomotion.easing import ease
 
 # A stream leaps if it moves by more than a nudge beyond what its recent speed explains.
 _NUDGE = 0.05  # rad

@@ -10,7 +10,7 @@ from robocn_ros.drivers.servos.bus import Bus, Feedback, Inspection, Reading
 from robocn_ros.drivers.servos.calibration import HIGHEST_ID, BusSettings
 from robocn_ros.drivers.servos.control_tables import ControlTable, to_angle, to_steps
 from robocn_ros.drivers.servos.packet_link import PacketLink, Reply
-from robocn_ros.drivers.servos.rota import Rota
+from robocn_ros.drivers.servos.poll_schedule import PollSchedule
 
 Values = Mapping[str, int]
 """A servo's registers by name."""
@@ -34,7 +34,7 @@ class PacketBus(Bus):
         self._settings = settings
         self._link = link
         self._inspected: dict[int, Values] = {}
-        self._rota: Rota | None = None
+        self._polls: PollSchedule | None = None
 
     def open(self) -> None:
         self._link.open()
@@ -87,7 +87,7 @@ class PacketBus(Bus):
         fixed = link.wire_time(2 * self.table.request_bytes + count * (1 + self.goal_size))
         each = link.wire_time(1) + max(link.reply_time(n, self.table.live) for n in addresses)
         per_tick = int((_WIRE_SHARE * period - fixed) / each)
-        self._rota = Rota(addresses, max(per_tick, 1), self._settings.reply_timeout)
+        self._polls = PollSchedule(addresses, max(per_tick, 1), self._settings.reply_timeout)
         if per_tick >= 1:
             return []
         return [
@@ -102,19 +102,19 @@ class PacketBus(Bus):
         self._set("torque", dict.fromkeys(goals, 1))
 
     def exchange(self, goals: Mapping[int, float], dt: float) -> Feedback:
-        assert self._rota is not None, "watch comes first"
+        assert self._polls is not None, "watch comes first"
         live, readings, faults = self.table.live, {}, {}
         for reply in self._link.replies(live):
-            self._rota.heard(reply.servo, reply.intact)
+            self._polls.heard(reply.servo, reply.intact)
             if reply.intact and reply.servo in self._inspected:
                 values = self.table.decode(live, reply.data)
                 readings[reply.servo] = self._reading(reply.servo, values)
                 if fault := self._fault(reply, values):
                     faults[reply.servo] = fault
-        for servo, garbled in self._rota.lost().items():
+        for servo, garbled in self._polls.lost().items():
             faults[servo] = GARBLED if garbled else SILENT
         self._send_goals({servo: goals[servo] for servo in goals if servo not in faults})
-        self._link.request(self._rota.next_group(dt), live)
+        self._link.request(self._polls.next_group(dt), live)
         return Feedback(readings, faults)
 
     def release(self, addresses: Sequence[int]) -> list[int]:

@@ -18,8 +18,8 @@ from robocn_ros.drivers.servos.checks import servo_problems
 from robocn_ros.drivers.servos.goals import Goals
 from robocn_ros.drivers.servos.health import Health
 from robocn_ros.drivers.servos.linkage import Linkage
+from robocn_ros.locomotion.motion import LONGEST_STEP
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.interface import LONGEST_STEP
 
 PARK_TIME = 2.0
 """Seconds to reach the rest pose."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.bear.body import bear_limbs, bear_urdf
 from robocn_ros.machines.bear.exact import ExactBear
 from robocn_ros.machines.bear.settings import BearSettings
@@ -9,7 +10,6 @@ from robocn_ros.machines.bear.smooth import SmoothBear
 from robocn_ros.machines.limbs import load_body
 from robocn_ros.machines.machine import Machine
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.interface import Motion
 
 
 def _robot(settings: BearSettings, topic_text: str | None) -> Robot:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from robocn_ros.machines.bear.settings import BearSettings
-from robocn_ros.machines.limbs import Limb, Sole, write_body
+from robocn_ros.machines.limbs import LegDesign, Sole, write_body
 from robocn_ros.machines.parts import GLASS, RUBBER
-from robocn_ros.model.urdf_writer import Paint, Part, X, box, cylinder, rod, sphere
+from robocn_ros.model.formats.urdf_writer import Paint, Part, X, box, cylinder, rod, sphere
 
 
 class _Coat(NamedTuple):
@@ -39,7 +39,7 @@ _GIRTH = 0.078  # Its radius.
 _HEAD = 0.054
 
 
-def bear_limbs(settings: BearSettings) -> list[Limb]:
+def bear_limbs(settings: BearSettings) -> list[LegDesign]:
     """The legs, front to back and left before right: elbows point aft, and knees forward."""
     x, y, paint = settings.trunk / 2, settings.half_width, _COATS[settings.coat].points
     fore = Sole(settings.fore_heel, settings.fore_toe, settings.sole_width, settings.ankle)
@@ -49,7 +49,9 @@ def bear_limbs(settings: BearSettings) -> list[Limb]:
         ("hind", -x, settings.femur, settings.tibia, 1, hind),
     )
     return [
-        Limb(f"{end}_{side}", (at, across, 0.0), femur, tibia, knee, sole, paint=paint, girth=0.017)
+        LegDesign(
+            f"{end}_{side}", (at, across, 0.0), femur, tibia, knee, sole, paint=paint, girth=0.017
+        )
         for end, at, femur, tibia, knee, sole in ends
         for side, across in (("left", y), ("right", -y))
     ]

@@ -8,14 +8,14 @@ from typing import Any
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.state import Foot
+from robocn_ros.locomotion.gait.schedule import chosen_gait
+from robocn_ros.locomotion.gait.settings import CUSTOM
 from robocn_ros.machines.bear.body import bear_limbs
 from robocn_ros.machines.bear.settings import BearSettings
-from robocn_ros.machines.exact import ExactMotion, Pose
-from robocn_ros.machines.limbs import Limb
+from robocn_ros.machines.exact import ExactMotion, SolverPose
+from robocn_ros.machines.limbs import LegDesign
 from robocn_ros.machines.parts import UNIT
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.gait_settings import CUSTOM
-from robocn_ros.motion.gaits import chosen_gait
 from robocn_ros.solvers import Vec2, plantigrade_step, sole_limits, solve_sole, solve_support
 from robocn_ros.solvers.gait_table import GaitPlan
 
@@ -39,7 +39,7 @@ class ExactBear(ExactMotion):
         self._middles = [limb.hip[0] + _middle(limb) for limb in self._limbs]
         super().__init__(robot, settings)
 
-    def pose(self, settings: BearSettings, phase: float) -> Pose:
+    def pose(self, settings: BearSettings, phase: float) -> SolverPose:
         if settings.gait == "rear":
             pose = self._rear(settings, phase)
         else:
@@ -87,7 +87,7 @@ class ExactBear(ExactMotion):
             placings.append((Vec2(middle + step.plant.x, step.plant.y), step.pivot, step.pitch))
         return placings
 
-    def _rear(self, settings: BearSettings, phase: float) -> Pose:
+    def _rear(self, settings: BearSettings, phase: float) -> SolverPose:
         """Bring the weight over the hind soles, then rise with it held there."""
         edge = min(phase, 1.0 - phase)
         shifted = 0.5 - 0.5 * math.cos(math.pi * min(1.0, edge / _SHIFT))
@@ -96,7 +96,7 @@ class ExactBear(ExactMotion):
         angle, rest = risen * settings.rear_angle, -settings.trunk / 2
         leg = settings.fore_femur + settings.fore_tibia
 
-        def at(hip: float) -> Pose:
+        def at(hip: float) -> SolverPose:
             placings = self._planted()
             paw_x = hip + settings.trunk * math.cos(angle) + 0.3 * leg
             paw_z = height + settings.trunk * math.sin(angle) - 0.85 * leg
@@ -112,24 +112,26 @@ class ExactBear(ExactMotion):
             hip += (self._middles[-1] - at(hip).com[0]) / 0.93
         return at(rest + shifted * (hip - rest))
 
-    def _place(self, hip: float, height: float, angle: float, placings: list[_Placing]) -> Pose:
+    def _place(
+        self, hip: float, height: float, angle: float, placings: list[_Placing]
+    ) -> SolverPose:
         """The pose with the hips at x = `hip` and the trunk raised by `angle`. Loads are unset."""
         half = self._limbs[0].hip[0]
         along, up = half * math.cos(angle), half * math.sin(angle)
         feet = [_foot(limb, placing) for limb, placing in zip(self._limbs, placings, strict=True)]
         pitches = [-math.radians(pitch) for _, _, pitch in placings]
         base = (hip + along, 0.0, height + up)
-        pose = Pose(base, 0.0, -angle, base, feet, pitches)
+        pose = SolverPose(base, 0.0, -angle, base, feet, pitches)
         return pose._replace(com=self.centre_of_mass(pose, self.joints_for(pose)[0]))
 
 
-def _middle(limb: Limb) -> float:
+def _middle(limb: LegDesign) -> float:
     """How far the middle of the sole is ahead of the ankle."""
     assert limb.sole
     return (limb.sole.toe - limb.sole.heel) / 2
 
 
-def _foot(limb: Limb, placing: _Placing) -> Foot:
+def _foot(limb: LegDesign, placing: _Placing) -> Foot:
     """Where the sole solver puts a sole, with the corners of it that are on the floor."""
     assert limb.sole
     (x, z), pivot, pitch = placing

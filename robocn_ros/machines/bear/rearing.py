@@ -13,11 +13,11 @@ from numpy.polynomial import Polynomial
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.geometry import convex_hull
-from robocn_ros.motion.easing import ease
-from robocn_ros.motion.loads import balanced
-from robocn_ros.motion.pose import Pose, rotation_of
-from robocn_ros.motion.rehearsal import Kit
-from robocn_ros.motion.stride import FootPose
+from robocn_ros.locomotion.easing import ease
+from robocn_ros.locomotion.envelope.sampling import PlannerParts
+from robocn_ros.locomotion.gait.swing import FootPose
+from robocn_ros.locomotion.preview.pose import Pose, rotation_of
+from robocn_ros.model.support import balanced
 
 _FORE, _HIND = (0, 1), (2, 3)
 _SITTING = 0.45  # the part of the progress that is spent sitting back
@@ -34,11 +34,11 @@ class Rearing:
         possible: False if it cannot even sit back.
     """
 
-    def __init__(self, kit: Kit, standing: Pose, angle: float, height: float) -> None:
-        self._kit, self._height = kit, height
-        self._hips = np.mean([kit.robot.legs[leg].hip for leg in _HIND], axis=0)
-        self._hind_soles = float(np.mean([kit.proportions.homes[leg].real for leg in _HIND]))
-        self._crouch = _CROUCH * kit.proportions.hip_height
+    def __init__(self, parts: PlannerParts, standing: Pose, angle: float, height: float) -> None:
+        self._parts, self._height = parts, height
+        self._hips = np.mean([parts.robot.legs[leg].hip for leg in _HIND], axis=0)
+        self._hind_soles = float(np.mean([parts.lipm.homes[leg].real for leg in _HIND]))
+        self._crouch = _CROUCH * parts.lipm.hip_height
         self._slide = Polynomial([self._hind_soles])  # by how far the trunk is lifted
         self.angle = angle
         self.problem: str | None = None
@@ -51,7 +51,7 @@ class Rearing:
 
     def _fit(self, standing: Pose) -> str | None:
         """Find where the hips must be at each stage of the lift; or say what prevents it."""
-        robot, body = self._kit.robot, self._kit.whole_body
+        robot, body = self._parts.robot, self._parts.whole_body
         stages = np.linspace(0.0, 1.0, _SAMPLES)
         joints, slide = robot.stance, self._hind_soles
         slides: list[float] = []
@@ -61,7 +61,7 @@ class Rearing:
                 joints, reached = body.reach(pose, joints, steps=20)
                 frame = body.frame(pose, joints, None, 0.0)
                 forces = body.forces(frame, frame, frame)
-                slide += (self._hind_soles - forces.com[0]) / self._kit.proportions.body_mass
+                slide += (self._hind_soles - forces.com[0]) / self._parts.lipm.body_mass
             beyond = (joints < robot.lower + 0.05) | (joints > robot.upper - 0.05)
             strain = np.abs(body.exact_torques(frame, forces)) / robot.effort
             if not reached or body.solver.dexterity().min() < 0.1:
@@ -96,7 +96,11 @@ class Rearing:
         hips = hips_at(slide, self._crouch + (self._height - self._crouch) * lifted)
         pitch = -self.angle * lifted
         rotation = standing.rotation @ rotation_of(0.0, pitch, 0.0)
-        segment, feet, soles = standing.segment, standing.feet.copy(), list(standing.soles)
+        contact_phase, feet, soles = (
+            standing.contact_phase,
+            standing.feet.copy(),
+            list(standing.soles),
+        )
         if lifted > 0.0:
             # The forefeet go up with the trunk, held as they were when it began to rise.
             seat = hips_at(first_slide, self._crouch)
@@ -104,19 +108,23 @@ class Rearing:
             for leg in _FORE:
                 x, y, z = feet[leg] = hips + turn @ (feet[leg] - seat)
                 soles[leg] = FootPose(complex(x, y), z, soles[leg].heading, pitch)
-            patches = [[] if leg in _FORE else patch for leg, patch in enumerate(segment.patches)]
+            patches = [
+                [] if leg in _FORE else patch for leg, patch in enumerate(contact_phase.patches)
+            ]
             support = convex_hull(corner for patch in patches for corner in patch)
-            segment = segment._replace(patches=patches, support=support)
+            contact_phase = contact_phase._replace(patches=patches, support=support)
 
-        fore_corners = sum(len(self._kit.proportions.patches[leg]) for leg in _FORE)
-        behind = [float(index >= fore_corners) for index in range(len(segment.corners))]
-        behind = balanced(behind, segment.corners, standing.sway.place + self._hind_soles * facing)
+        fore_corners = sum(len(self._parts.lipm.patches[leg]) for leg in _FORE)
+        behind = [float(index >= fore_corners) for index in range(len(contact_phase.corners))]
+        behind = balanced(
+            behind, contact_phase.corners, standing.sway.place + self._hind_soles * facing
+        )
         shares = [a + (b - a) * seated for a, b in zip(standing.shares, behind, strict=True)]
         return standing._replace(
             position=hips - rotation @ self._hips,
             rotation=rotation,
             feet=feet,
             soles=soles,
-            segment=segment,
+            contact_phase=contact_phase,
             shares=shares,
         )

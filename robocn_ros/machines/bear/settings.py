@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from robocn_ros.core.settings import setting
-from robocn_ros.motion.gait_settings import GaitSettings
+from robocn_ros.config.settings import setting
+from robocn_ros.locomotion.gait.settings import GaitSettings
 
 
 def _length(default: float, meaning: str, low: float, high: float = 1.0) -> Any:

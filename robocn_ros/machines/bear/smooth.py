@@ -7,17 +7,17 @@ import functools
 import math
 
 from robocn_ros.core.arrays import GRAVITY
-from robocn_ros.core.command import BodyPose, Command, Mode
 from robocn_ros.core.state import Level, Notice
+from robocn_ros.locomotion.command import BodyPose, Command, Mode
+from robocn_ros.locomotion.easing import Follower
+from robocn_ros.locomotion.envelope.sampling import standing_pose
+from robocn_ros.locomotion.gait.schedule import standard_gaits
+from robocn_ros.locomotion.gait.settings import Style
+from robocn_ros.locomotion.legged import LeggedMotion
+from robocn_ros.locomotion.preview.pose import Pose
 from robocn_ros.machines.bear.rearing import Rearing
 from robocn_ros.machines.bear.settings import BearSettings
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.easing import Follower
-from robocn_ros.motion.gaits import standard_gaits
-from robocn_ros.motion.legged import LeggedMotion
-from robocn_ros.motion.pose import Pose
-from robocn_ros.motion.rehearsal import standing_pose
-from robocn_ros.motion.style import Style
 
 _REAR = "rear"
 _QUICKEST_RISE = 24.0  # beats
@@ -40,8 +40,8 @@ class SmoothBear(LeggedMotion):
     @functools.cached_property
     def _rearing(self) -> Rearing:
         settings = self._settings
-        standing = standing_pose(self.kit, self.envelope(settings).tuning)
-        return Rearing(self.kit, standing, settings.rear_angle, settings.reared_height())
+        standing = standing_pose(self.parts, self.envelope(settings).parameters)
+        return Rearing(self.parts, standing, settings.rear_angle, settings.reared_height())
 
     @property
     def _down(self) -> bool:

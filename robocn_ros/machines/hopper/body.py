@@ -9,9 +9,7 @@ import numpy as np
 
 from robocn_ros.machines.hopper.settings import CORE_RADIUS, HopperSettings
 from robocn_ros.machines.parts import ACCENT, FRAME, GLASS, METAL, MOTOR, RUBBER, SHELL, motor
-from robocn_ros.model.load import load_robot
-from robocn_ros.model.robot import Robot, Spring
-from robocn_ros.model.urdf_writer import (
+from robocn_ros.model.formats.urdf_writer import (
     Actuator,
     Part,
     UrdfWriter,
@@ -22,6 +20,8 @@ from robocn_ros.model.urdf_writer import (
     rod,
     sphere,
 )
+from robocn_ros.model.load import load_robot
+from robocn_ros.model.robot import Robot, Spring
 
 THRUST, SPRING = 0, 1
 """The joints: how far the rack is pushed out, and how far the spring is compressed."""

@@ -6,10 +6,10 @@ import math
 from typing import Any
 
 from robocn_ros.core.arrays import GRAVITY
-from robocn_ros.core.command import Command
 from robocn_ros.core.geometry import frac
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.locomotion.command import Command
 from robocn_ros.machines.hopper.motion import Hop, HopperMotion
 from robocn_ros.machines.hopper.settings import TALLEST, HopperSettings
 from robocn_ros.solvers.hopper import solve_drop, solve_hop

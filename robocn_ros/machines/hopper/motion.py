@@ -12,10 +12,10 @@ import pinocchio as pin
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import InputError
 from robocn_ros.core.state import NO_SUPPORT, Foot, Notice, State
+from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.hopper.body import free_height
 from robocn_ros.machines.hopper.settings import GAITS, HopperSettings
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.interface import Motion
 
 
 class Hop(NamedTuple):

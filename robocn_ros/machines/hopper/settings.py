@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.config.settings import setting
 from robocn_ros.core.arrays import GRAVITY
-from robocn_ros.core.machine_settings import MachineSettings
-from robocn_ros.core.settings import setting
 from robocn_ros.solvers.bounce import contact_time, landing_depth
 from robocn_ros.solvers.spring import MOST_SQUEEZE
 

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY
-from robocn_ros.core.command import Command, Mode
 from robocn_ros.core.geometry import clamp, frac
 from robocn_ros.core.measurement import Measurement, is_fresh
 from robocn_ros.core.state import State
+from robocn_ros.locomotion.command import Command, Mode
+from robocn_ros.locomotion.easing import Follower
+from robocn_ros.locomotion.joint_guard import CommandGuard
+from robocn_ros.locomotion.motion import LONGEST_STEP
 from robocn_ros.machines.hopper.body import STROKE, THRUSTER
 from robocn_ros.machines.hopper.motion import Hop, HopperMotion
 from robocn_ros.machines.hopper.observer import FURTHEST, Observer
 from robocn_ros.machines.hopper.settings import HopperSettings
 from robocn_ros.machines.hopper.thrust import ApexControl, apex_of, limit_notices
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.easing import Follower
-from robocn_ros.motion.interface import LONGEST_STEP
-from robocn_ros.motion.joint_guard import CommandGuard
 from robocn_ros.solvers.bounce import coast
 
 _ROOT_G = math.sqrt(GRAVITY)

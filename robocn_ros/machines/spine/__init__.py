@@ -1,5 +1,6 @@
 """The spine: a snake or a fish, built in or from a URDF."""
 
+from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.machine import Machine
 from robocn_ros.machines.spine.exact import ExactSpine
 from robocn_ros.machines.spine.robot import spine_robot
@@ -7,7 +8,6 @@ from robocn_ros.machines.spine.settings import SpineSettings
 from robocn_ros.machines.spine.shapes import spine_shapes
 from robocn_ros.machines.spine.smooth import SmoothSpine
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.interface import Motion
 
 
 def _motion(robot: Robot, settings: SpineSettings) -> Motion:

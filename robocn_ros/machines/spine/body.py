@@ -6,7 +6,7 @@ import math
 
 from robocn_ros.machines.parts import ACCENT, FRAME, GLASS, METAL, RUBBER, SHELL
 from robocn_ros.machines.spine.settings import SpineSettings
-from robocn_ros.model.urdf_writer import (
+from robocn_ros.model.formats.urdf_writer import (
     Actuator,
     Part,
     UrdfWriter,

@@ -37,7 +37,7 @@ class Hinge(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Chain:
+class SpineChain:
     """A straight body lying on the floor.
 
     Attributes:
@@ -65,7 +65,7 @@ class Chain:
         return max(self.height + float(self.upright[2] @ (point - self.nose)), 1e-3)
 
 
-def find_chain(description: Description, length: float | None = None) -> Chain:
+def find_chain(description: Description, length: float | None = None) -> SpineChain:
     """Measure the longest run of joints. With `length`, the nose is the root link's origin."""
     poses, wheels = description.poses(), _wheels(description)
     head, path = _longest_path(description, wheels)
@@ -118,7 +118,7 @@ def find_chain(description: Description, length: float | None = None) -> Chain:
         for step, axis, along, yaws, pitches in zip(path, axes, x, is_yaw, is_pitch, strict=True)
         if yaws or pitches
     )
-    return Chain(
+    return SpineChain(
         hinges=hinges,
         head=head,
         wheels=wheels,

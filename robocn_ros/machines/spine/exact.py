@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from robocn_ros.core.arrays import Floats
-from robocn_ros.core.command import Command
 from robocn_ros.core.geometry import clamp, frac
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.locomotion.command import Command
 from robocn_ros.machines.spine.motion import SpineMotion, change
 from robocn_ros.machines.spine.settings import MOST_BEND, MOST_SWING, SOLVER_LENGTH, SpineSettings
 from robocn_ros.machines.spine.skeleton import Placement

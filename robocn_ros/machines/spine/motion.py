@@ -12,11 +12,11 @@ from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.geometry import convex_hull, signed_distance
 from robocn_ros.core.state import NO_SUPPORT, Foot, Notice, State
+from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.spine.robot import chain_of, long_links
 from robocn_ros.machines.spine.settings import GAITS, SpineSettings
-from robocn_ros.machines.spine.skeleton import Placement, Skeleton
+from robocn_ros.machines.spine.skeleton import Placement, SpineSkeleton
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.interface import Motion
 
 _TOUCHING = 1e-9  # Of the body's length.
 
@@ -27,7 +27,7 @@ class SpineMotion(Motion):
     def __init__(self, robot: Robot, settings: SpineSettings) -> None:
         self._robot = robot
         self._chain = chain = chain_of(robot, settings)
-        self._skeleton = Skeleton(robot, chain)
+        self._skeleton = SpineSkeleton(robot, chain)
         self._links = long_links(chain)
         stations, poses = self._skeleton.stations, robot.description.poses()
         self._foot_stations = np.array(

@@ -12,7 +12,7 @@ import pinocchio as pin
 from robocn_ros.core.arrays import Floats, Vector3
 from robocn_ros.core.measurement import ImuReading
 from robocn_ros.core.rotations import to_matrix, turn_between
-from robocn_ros.machines.spine.skeleton import Placement, Skeleton
+from robocn_ros.machines.spine.skeleton import Placement, SpineSkeleton
 
 _IMU_LAG = 0.7  # s: long enough to average out the servos' lag behind the wave.
 
@@ -20,7 +20,7 @@ _IMU_LAG = 0.7  # s: long enough to average out the servos' lag behind the wave.
 class Odometry:
     """The pose and twist of base_footprint, and how far each wheel has turned."""
 
-    def __init__(self, skeleton: Skeleton, wheel_stations: Floats) -> None:
+    def __init__(self, skeleton: SpineSkeleton, wheel_stations: Floats) -> None:
         robot, chain = skeleton.robot, skeleton.chain
         self._model, self._data = robot.model, robot.model.createData()
         self._mounts = {frame.name: index for index, frame in enumerate(robot.model.frames)}

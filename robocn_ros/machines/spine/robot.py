@@ -9,7 +9,7 @@ import numpy as np
 
 from robocn_ros.core.errors import RobotError
 from robocn_ros.machines.spine.body import SERVO, spine_urdf
-from robocn_ros.machines.spine.chain import Chain, find_chain
+from robocn_ros.machines.spine.chain import SpineChain, find_chain
 from robocn_ros.machines.spine.settings import SpineSettings
 from robocn_ros.model.load import load_robot, users_urdf
 from robocn_ros.model.robot import Robot, Spring
@@ -57,23 +57,23 @@ def spine_robot(settings: SpineSettings, topic_text: str | None = None) -> Robot
     )
 
 
-def chain_of(robot: Robot, settings: SpineSettings) -> Chain:
+def chain_of(robot: Robot, settings: SpineSettings) -> SpineChain:
     """The robot's chain of joints."""
     return _chain(robot, None if settings.urdf else settings.length)
 
 
 @functools.lru_cache(maxsize=1)  # Shapes ask on every frame.
-def _chain(robot: Robot, length: float | None) -> Chain:
+def _chain(robot: Robot, length: float | None) -> SpineChain:
     return find_chain(robot.description, length)
 
 
-def long_links(chain: Chain) -> list[int]:
+def long_links(chain: SpineChain) -> list[int]:
     """The links from the head back, as indices, leaving out the knuckles of two-axis joints."""
     stations = [0.0, *(hinge.station for hinge in chain.hinges), chain.length]
     return [int(index) for index in np.flatnonzero(np.diff(stations) > 1e-3 * chain.length)]
 
 
-def _warnings(chain: Chain, settings: SpineSettings) -> tuple[str, ...]:
+def _warnings(chain: SpineChain, settings: SpineSettings) -> tuple[str, ...]:
     if settings.urdf and not chain.wheels and settings.gait == "slither":
         return ("The chain has no passive wheels: on a plain floor, slither will barely move it.",)
     if not settings.urdf and settings.length / settings.segments < SERVO.length:

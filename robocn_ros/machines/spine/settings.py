@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from robocn_ros.core.machine_settings import MachineSettings
-from robocn_ros.core.settings import setting
+from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.config.settings import setting
 from robocn_ros.solvers.body_wave import spine_limits
 
 GAITS = ("stand", "slither", "sidewind")

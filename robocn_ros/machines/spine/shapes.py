@@ -10,10 +10,10 @@ import pinocchio as pin
 from robocn_ros.core.state import State
 from robocn_ros.machines.parts import GLASS
 from robocn_ros.machines.spine.body import half_width, radius
-from robocn_ros.machines.spine.chain import Chain
+from robocn_ros.machines.spine.chain import SpineChain
 from robocn_ros.machines.spine.robot import chain_of, long_links
 from robocn_ros.machines.spine.settings import SpineSettings
-from robocn_ros.machines.spine.skeleton import Skeleton
+from robocn_ros.machines.spine.skeleton import SpineSkeleton
 from robocn_ros.model.robot import Robot
 from robocn_ros.scene.shapes import Line, Shape
 
@@ -42,5 +42,5 @@ def spine_shapes(robot: Robot, settings: SpineSettings, state: State) -> list[Sh
 
 
 @functools.lru_cache(maxsize=1)
-def _skeleton(robot: Robot, chain: Chain) -> Skeleton:
-    return Skeleton(robot, chain)
+def _skeleton(robot: Robot, chain: SpineChain) -> SpineSkeleton:
+    return SpineSkeleton(robot, chain)

@@ -10,7 +10,7 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats, Vector3
-from robocn_ros.machines.spine.chain import Chain
+from robocn_ros.machines.spine.chain import SpineChain
 from robocn_ros.model.robot import Robot
 
 
@@ -19,7 +19,7 @@ class Placement(NamedTuple):
 
     Attributes:
         root: The root link's pose, as a Pinocchio SE3.
-        spine: The centre line at each of Skeleton.stations.
+        spine: The centre line at each of SpineSkeleton.stations.
         wheels: The middle of each wheel.
     """
 
@@ -30,7 +30,7 @@ class Placement(NamedTuple):
     com: Floats
 
 
-class Skeleton:
+class SpineSkeleton:
     """A chain's centre line. A station is a distance behind the nose.
 
     Attributes:
@@ -39,7 +39,7 @@ class Skeleton:
             a heading for each piece between two of the first, and a height at each of the second.
     """
 
-    def __init__(self, robot: Robot, chain: Chain) -> None:
+    def __init__(self, robot: Robot, chain: SpineChain) -> None:
         self.robot, self.chain = robot, chain
 
         def stations(*kinds: bool) -> Floats:

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from robocn_ros.core.arrays import Floats
-from robocn_ros.core.command import Command, Mode, Twist
 from robocn_ros.core.geometry import clamp, frac
 from robocn_ros.core.measurement import ImuReading, Measurement
 from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.locomotion.command import Command, Mode, Twist
+from robocn_ros.locomotion.easing import Follower
+from robocn_ros.locomotion.joint_guard import CommandGuard, JointGuard
 from robocn_ros.machines.spine.motion import SpineMotion, change
 from robocn_ros.machines.spine.odometry import Odometry
 from robocn_ros.machines.spine.settings import SpineSettings
 from robocn_ros.machines.spine.skeleton import Placement
-from robocn_ros.machines.spine.steering import Pace, Steering
+from robocn_ros.machines.spine.steering import Pace, WaveSteering
 from robocn_ros.machines.spine.traction import Traction
 from robocn_ros.machines.spine.wave import Wave
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.easing import Follower
-from robocn_ros.motion.joint_guard import CommandGuard, JointGuard
 
 _SHAPING = ("gait", "frequency", "amplitude", "waves", "taper", "turn", "lift")
 _LAG = 0.1  # s
@@ -43,7 +43,7 @@ class SmoothSpine(SpineMotion):
         self._traction = Traction(self._skeleton, self._foot_stations, bool(self._chain.wheels))
         self._odometry = Odometry(self._skeleton, self._foot_stations)
         self._settings = settings
-        self._steering = Steering(self._skeleton, self._traction, settings)
+        self._steering = WaveSteering(self._skeleton, self._traction, settings)
         self._joint_guard, self._command_guard = JointGuard(robot), CommandGuard(robot)
         # Growing a wave skids the wheels. As an S about the body's middle, they skid in balance.
         self._phase = frac(settings.waves / 2.0 - 0.5)
@@ -99,10 +99,10 @@ class SmoothSpine(SpineMotion):
             return []
         return ["amplitude: this wave goes nowhere; raise amplitude or lift"]
 
-    def _steering_for(self, settings: SpineSettings) -> Steering:
+    def _steering_for(self, settings: SpineSettings) -> WaveSteering:
         if all(getattr(settings, name) == getattr(self._settings, name) for name in _SHAPING):
             return self._steering
-        return Steering(self._skeleton, self._traction, settings)
+        return WaveSteering(self._skeleton, self._traction, settings)
 
     def _follow(self, pace: Pace, dt: float) -> None:
         wobble = self._size.values[0] * self._steering.wobble(self._phase)

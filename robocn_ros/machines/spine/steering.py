@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats
-from robocn_ros.core.command import Twist
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.state import Level, Notice
+from robocn_ros.locomotion.command import Twist
 from robocn_ros.machines.spine.settings import SpineSettings
-from robocn_ros.machines.spine.skeleton import Skeleton
+from robocn_ros.machines.spine.skeleton import SpineSkeleton
 from robocn_ros.machines.spine.traction import Traction
 from robocn_ros.machines.spine.wave import Wave
 
@@ -34,7 +34,7 @@ class Pace(NamedTuple):
     notices: tuple[Notice, ...] = ()
 
 
-class Steering:
+class WaveSteering:
     """What one set of settings can do on one body, measured with the no-slip model.
 
     Attributes:
@@ -43,7 +43,9 @@ class Steering:
         stride: Metres per cycle along the gait's own axis, when going straight.
     """
 
-    def __init__(self, skeleton: Skeleton, traction: Traction, settings: SpineSettings) -> None:
+    def __init__(
+        self, skeleton: SpineSkeleton, traction: Traction, settings: SpineSettings
+    ) -> None:
         self._skeleton, self._traction = skeleton, traction
         self._sideways = settings.gait == "sidewind"
         self.notices: tuple[Notice, ...] = ()

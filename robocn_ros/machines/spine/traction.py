@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from robocn_ros.core.arrays import Floats
-from robocn_ros.machines.spine.skeleton import Skeleton
+from robocn_ros.machines.spine.skeleton import SpineSkeleton
 
 _ROLLING = 0.002  # Grip along the body as a share of that across it, on wheels.
 _LIFT_OFF = 2e-4  # Of the body's length: the height at which a contact has half its grip.
@@ -18,7 +18,7 @@ _LIFT_OFF = 2e-4  # Of the body's length: the height at which a contact has half
 class Traction:
     """The contacts at `stations` along a skeleton."""
 
-    def __init__(self, skeleton: Skeleton, stations: Floats, has_wheels: bool) -> None:
+    def __init__(self, skeleton: SpineSkeleton, stations: Floats, has_wheels: bool) -> None:
         ends, length = skeleton.yaw_stations, skeleton.chain.length
         starts, lengths = ends[:-1], np.diff(ends)
         self._piece = np.clip(np.searchsorted(ends, stations) - 1, 0, len(lengths) - 1)

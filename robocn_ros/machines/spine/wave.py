@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robocn_ros.core.arrays import Floats
-from robocn_ros.machines.spine.skeleton import Skeleton
+from robocn_ros.machines.spine.skeleton import SpineSkeleton
 from robocn_ros.solvers.body_wave import heading, wave_angle
 
 # A sidewinder lifts more than half of each wave: a long stretch on the floor would scrub.
@@ -32,8 +32,8 @@ class Wave(NamedTuple):
     sideways: float
     skew: float = 0.0
 
-    def posture(self, skeleton: Skeleton, phase: float) -> tuple[Floats, Floats]:
-        """The headings and heights that Skeleton takes."""
+    def posture(self, skeleton: SpineSkeleton, phase: float) -> tuple[Floats, Floats]:
+        """The headings and heights that SpineSkeleton takes."""
         length, ends = skeleton.chain.length, skeleton.yaw_stations
         swing, waves, taper, bend, lift, sideways, skew = self
         headings = [

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from robocn_ros.locomotion.gait.settings import Style
+from robocn_ros.locomotion.legged import LeggedMotion
+from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.limbs import load_body
 from robocn_ros.machines.machine import Machine
 from robocn_ros.machines.walker.body import standing_height, walker_limbs, walker_urdf
@@ -9,9 +12,6 @@ from robocn_ros.machines.walker.exact import ExactWalker
 from robocn_ros.machines.walker.settings import WalkerSettings
 from robocn_ros.model.load import load_legged_robot, users_urdf
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.interface import Motion
-from robocn_ros.motion.legged import LeggedMotion
-from robocn_ros.motion.style import Style
 
 
 def _robot(settings: WalkerSettings, topic_text: str | None) -> Robot:

@@ -7,17 +7,17 @@ from __future__ import annotations
 
 import math
 
-from robocn_ros.machines.limbs import Limb, Sole, write_body
+from robocn_ros.machines.limbs import LegDesign, Sole, write_body
 from robocn_ros.machines.parts import ACCENT, FRAME, GLASS, METAL, SHELL
 from robocn_ros.machines.walker.settings import WalkerSettings
-from robocn_ros.model.urdf_writer import Paint, Part, X, Y, box, cylinder
+from robocn_ros.model.formats.urdf_writer import Paint, Part, X, Y, box, cylinder
 
 _SOLE = Sole(heel=0.06, toe=0.06, width=0.065, ankle=0.03)
 # Of the leg's length. A biped stands tall because one knee must carry all of it.
 _STANDING = {2: 5 / 6, 4: 46 / 67}
 
 
-def walker_limbs(settings: WalkerSettings) -> list[Limb]:
+def walker_limbs(settings: WalkerSettings) -> list[LegDesign]:
     """The legs, front to back and left before right."""
     x, y = settings.size("half_length"), settings.size("half_width")
     femur, tibia = settings.size("femur"), settings.size("tibia")
@@ -26,11 +26,11 @@ def walker_limbs(settings: WalkerSettings) -> list[Limb]:
     if settings.legs == 2:
         shin = tibia - _SOLE.ankle
         return [
-            Limb(side, (0.0, across, 0.0), femur, shin, knee, _SOLE, turns=True, girth=0.011)
+            LegDesign(side, (0.0, across, 0.0), femur, shin, knee, _SOLE, turns=True, girth=0.011)
             for side, across in sides
         ]
     return [
-        Limb(f"{end}_{side}", (along, across, 0.0), femur, tibia, knee)
+        LegDesign(f"{end}_{side}", (along, across, 0.0), femur, tibia, knee)
         for end, along in (("front", x), ("hind", -x))
         for side, across in sides
     ]

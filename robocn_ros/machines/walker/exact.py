@@ -10,12 +10,12 @@ from typing import Any
 
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.state import Foot
-from robocn_ros.machines.exact import ExactMotion, Pose
+from robocn_ros.locomotion.gait.schedule import chosen_gait, standard_gaits
+from robocn_ros.locomotion.gait.settings import CUSTOM
+from robocn_ros.machines.exact import ExactMotion, SolverPose
 from robocn_ros.machines.parts import UNIT
 from robocn_ros.machines.walker.settings import WalkerSettings
 from robocn_ros.model.robot import Robot
-from robocn_ros.motion.gait_settings import CUSTOM
-from robocn_ros.motion.gaits import chosen_gait, standard_gaits
 from robocn_ros.solvers import WalkerPose, solve_walker, walker_hull_point, walker_limits
 
 _FREQUENCY = 0.5
@@ -32,7 +32,7 @@ class ExactWalker(ExactMotion):
         self._known: tuple[WalkerSettings | None, dict[str, Any]] = (None, {})
         super().__init__(robot, settings)
 
-    def pose(self, settings: WalkerSettings, phase: float) -> Pose:
+    def pose(self, settings: WalkerSettings, phase: float) -> SolverPose:
         solved = self._solve(settings, phase)
         feet = []
         for index in _SWAP[: solved.count]:
@@ -41,7 +41,7 @@ class ExactWalker(ExactMotion):
             patch = (place,) if leg.contact else ()
             feet.append(Foot((*place, leg.clearance * UNIT), leg.contact, leg.load, patch))
         mass = walker_hull_point(solved, (0.0, solved.hull, 0.0))
-        return Pose(
+        return SolverPose(
             base=(0.0, 0.0, solved.ride * UNIT),
             roll=math.radians(solved.roll),
             pitch=math.radians(solved.pitch),

@@ -6,11 +6,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from robocn_ros.config.settings import setting
 from robocn_ros.core.errors import suggestion
-from robocn_ros.core.settings import setting
+from robocn_ros.locomotion.gait.schedule import standard_gaits
+from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings
 from robocn_ros.machines.parts import UNIT
-from robocn_ros.motion.gait_settings import CUSTOM, GaitSettings
-from robocn_ros.motion.gaits import standard_gaits
 from robocn_ros.solvers.walker_pose import walker_limits
 
 _LENGTHS = ("half_width", "half_length", "femur", "tibia", "hull")

@@ -1,0 +1,1 @@
+"""`robocn check`: what a robot can do, before it moves."""

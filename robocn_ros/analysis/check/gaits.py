@@ -1,0 +1,213 @@
+"""What a robot can do before it moves: for each gait, its safe speeds and what they cost."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.core.arrays import Floats
+from robocn_ros.core.errors import SettingsError
+from robocn_ros.core.measurement import Measurement
+from robocn_ros.core.state import Level, State
+from robocn_ros.locomotion.command import Command, Twist
+from robocn_ros.locomotion.envelope.envelope import Bound, Envelope
+from robocn_ros.locomotion.envelope.sampling import MARCH, finish, sample_gait_cycle
+from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings
+from robocn_ros.locomotion.legged import LeggedMotion
+from robocn_ros.locomotion.motion import LONGEST_STEP, Motion
+from robocn_ros.machines.machine import Machine
+from robocn_ros.model.robot import Robot
+
+_TOO_FAST = 20.0  # m/s or rad/s
+_SETTLING = 6.0  # s
+_LONGEST_CYCLE = 10.0  # s
+
+
+class Speed(NamedTuple):
+    """A top speed in m/s or rad/s, and what stops it there."""
+
+    most: float
+    limit: str
+
+
+class Samples(NamedTuple):
+    """One cycle, a row for each sample. Columns follow Robot.feet and Robot.joint_names."""
+
+    seconds: Floats
+    contacts: Floats
+    positions: Floats
+    velocities: Floats
+    efforts: Floats
+    margins: Floats
+    zmp_margins: Floats
+
+
+def rehearsed(motion: LeggedMotion, envelope: Envelope) -> tuple[dict[str, Speed], Samples]:
+    """A legged gait's speeds as its survey found them, and a cycle at the forward one."""
+
+    def speed(*bounds: Bound) -> Speed:
+        least = min(bounds, key=lambda bound: bound.most)
+        return Speed(float(least.most), str(least.binding))
+
+    along, across, turning = envelope.twist
+    speeds = {
+        "forward": speed(along.positive),
+        "backward": speed(along.negative),
+        "sideways": speed(*across),
+        "turning": speed(*turning),
+    }
+    twist = Twist(along.positive.most) if along.positive.most and not envelope.problems else MARCH
+    cycle = finish(sample_gait_cycle(motion.parts, envelope.parameters, twist, per_swing=16)).cycle
+    return speeds, Samples(*(getattr(cycle, name) for name in Samples._fields))
+
+
+def observed(
+    machine: Machine, robot: Robot, settings: MachineSettings
+) -> tuple[dict[str, Speed], Samples, tuple[str, ...]]:
+    """The same for any motion, by asking too much of it and watching; and what it warns of."""
+    travels = settings.smooth and not robot.guided and settings.gait != "stand"
+    ahead = _last_cycle(machine, robot, settings, Twist(_TOO_FAST * travels), travels)
+    speeds = {}
+    if travels:
+        speeds["forward"] = _speed(ahead, 0)
+        aside = _last_cycle(machine, robot, settings, Twist(vy=_TOO_FAST), travels)
+        if (sideways := _speed(aside, 1)).most > speeds["forward"].most:
+            speeds["sideways"], ahead = sideways, aside
+    samples = Samples(
+        np.array([state.time - ahead[0].time for state in ahead]),
+        np.array([[float(foot.contact) for foot in state.feet] for state in ahead]),
+        np.array([state.joint_positions for state in ahead]),
+        np.array([state.joint_velocities for state in ahead]),
+        np.array([state.joint_efforts for state in ahead]),
+        np.array([state.margin for state in ahead]),
+        np.array([state.zmp_margin for state in ahead]),
+    )
+    notes = [n.text for n in ahead[-1].notices if n.level > Level.OK and n.topic != "limit"]
+    return speeds, samples, tuple(notes)
+
+
+def _last_cycle(
+    machine: Machine, robot: Robot, settings: MachineSettings, twist: Twist, travels: bool
+) -> list[State]:
+    motion, command = machine.motion(robot, settings), Command(settings, twist)
+    frequency = motion.resolved(settings).get("frequency") or settings.frequency or 1.0
+    period = min(1.0 / frequency, _LONGEST_CYCLE)
+    if robot.guided and settings.smooth:
+        period = _SETTLING  # It takes many hops to pump itself up, and those ask the most.
+    dt = min(period / 60 if travels or not settings.smooth else 1.0 / settings.rate, LONGEST_STEP)
+    lead_in = math.ceil(_SETTLING / LONGEST_STEP) * travels
+    time, states = 0.0, []
+    for step in [0.0] + [LONGEST_STEP] * lead_in + [dt] * min(math.ceil(period / dt), 2000):
+        time += step
+        states.append(motion.step(time, step, command, Measurement()))
+    return states[lead_in:]
+
+
+def _speed(cycle: Sequence[State], axis: int) -> Speed:
+    (x, y, heading), (to_x, to_y, _) = cycle[0].footprint, cycle[-1].footprint
+    direction = heading + axis * math.pi / 2
+    distance = (to_x - x) * math.cos(direction) + (to_y - y) * math.sin(direction)
+    told = [notice.text for notice in cycle[-1].notices if notice.topic == "limit"]
+    limit = told[-1].rpartition(" by ")[2] if told else "the gait"
+    return Speed(max(0.0, distance / (cycle[-1].time - cycle[0].time)), limit)
+
+
+class JointUse(NamedTuple):
+    """The largest share of each limit that a joint uses.
+
+    `range` is the share of the way from the stance to a limit, and None for a joint with none.
+    `torque` is None if the motion does not model efforts.
+    """
+
+    range: float | None
+    speed: float
+    torque: float | None
+
+
+@dataclass(frozen=True)
+class GaitCheck:
+    """One gait, measured at its safe forward speed.
+
+    Attributes:
+        problems: Why real motors could not follow it. It then has no safe speed.
+        notes: How the settings had to be changed to fit.
+        resolved: What the `auto` settings stand for.
+        speeds: By direction: forward, backward, sideways and turning.
+        samples: One cycle; None if the gait cannot be set up at all.
+        joints: By name, for the joints that have motors.
+    """
+
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]
+    resolved: Mapping[str, Any]
+    speeds: Mapping[str, Speed]
+    samples: Samples | None
+    joints: Mapping[str, JointUse]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A robot and every gait that it has. `gait` is the configured one."""
+
+    robot: Robot
+    gait: str
+    gaits: Mapping[str, GaitCheck]
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """Why the configured gait fails the check; empty if it passes."""
+        return self.gaits[self.gait].problems
+
+
+def check_robot(machine: Machine, robot: Robot, motion: Motion, settings: MachineSettings) -> Check:
+    """Try every gait with these settings. `motion` is the machine's for them, not yet stepped."""
+    names = [name for name in motion.gaits() if name != CUSTOM]
+    gaits = {}
+    for name in dict.fromkeys([settings.gait, *names]):
+        try:
+            gaits[name] = _check_gait(machine, robot, motion, settings, name)
+        except SettingsError as error:
+            gaits[name] = GaitCheck(error.problems, (), {}, {}, None, {})
+    return Check(robot, settings.gait, gaits)
+
+
+def _check_gait(
+    machine: Machine, robot: Robot, motion: Motion, configured: MachineSettings, gait: str
+) -> GaitCheck:
+    settings = configured.updated(gait=gait)
+    if isinstance(motion, LeggedMotion) and isinstance(settings, GaitSettings):
+        envelope = motion.envelope(settings)
+        problems, notes = envelope.problems, envelope.adjustments
+        speeds, samples = rehearsed(motion, envelope)
+    else:
+        problems = tuple(machine.motion(robot, settings).problems())
+        speeds, samples, notes = observed(machine, robot, settings)
+    if gait == configured.gait:
+        problems = tuple(motion.problems())  # Exactly what a node's configure step is told.
+    if problems:
+        speeds = {way: Speed(0.0, problems[0]) for way in speeds}
+    resolved = motion.resolved(settings)
+    return GaitCheck(problems, notes, resolved, speeds, samples, _joint_use(robot, samples))
+
+
+def _joint_use(robot: Robot, samples: Samples) -> dict[str, JointUse]:
+    away = samples.positions - robot.stance
+    room = np.where(away > 0, robot.upper - robot.stance, robot.stance - robot.lower)
+    ranges = (np.abs(away) / np.maximum(room, 1e-6)).max(axis=0)
+    speeds = np.abs(samples.velocities).max(axis=0) / robot.speed
+    torques = np.abs(samples.efforts).max(axis=0) / robot.effort
+    modelled = samples.efforts.any()  # A motion that has no model leaves them all at 0.
+    bounded = np.isfinite(robot.upper - robot.lower)
+    return {
+        robot.joint_names[index]: JointUse(
+            float(ranges[index]) if bounded[index] else None,
+            float(speeds[index]),
+            float(torques[index]) if modelled else None,
+        )
+        for index in np.flatnonzero(robot.actuated)
+    }

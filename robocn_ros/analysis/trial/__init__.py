@@ -1,0 +1,1 @@
+"""Physics trials and their figures."""

@@ -1,0 +1,150 @@
+"""The figures of a physics trial. docs/simulation.md defines each of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from robocn_ros.analysis.trial import paths
+from robocn_ros.core.arrays import Places
+from robocn_ros.core.measurement import Measurement
+from robocn_ros.core.rotations import to_matrix
+from robocn_ros.core.state import State
+from robocn_ros.drivers.driver import GroundTruth
+from robocn_ros.drivers.sim.slip_meter import SHORTEST_FLIGHT
+from robocn_ros.locomotion.command import Command, Mode
+from robocn_ros.model.robot import Robot
+
+_FALLEN_TILT = 45.0  # degrees
+_FALLEN_HEIGHT = 0.5  # of the planned height of the centre of mass
+_LONGEST_SCRAPE = 0.5  # s
+_CHORD = 0.5  # s: long enough that trembling adds nothing to the distance
+_LEAST_DISTANCE = 0.1  # m: what fractions are taken of when the robot goes nowhere
+_LEAST_LIFT = 0.001  # m
+
+
+class Tick(NamedTuple):
+    """One instant of a trial."""
+
+    command: Command
+    state: State
+    measurement: Measurement
+    truth: GroundTruth
+
+
+@dataclass(frozen=True)
+class Figures:
+    """How the robot really moved.
+
+    Attributes:
+        seconds: How long it ran.
+        speed, sideways_speed, turn_rate: Means along its own heading, in m/s and rad/s.
+        distance: Metres covered by the places where the feet stand, so that turning counts.
+        drift: The furthest that it strayed from the commanded path, as a fraction of `distance`.
+        slip: How far loaded feet slid, likewise.
+        odometry_error: The furthest that odometry was from the truth, likewise.
+        tilt: The largest error from the planned roll and pitch, in degrees.
+        steps: Landings of all feet together.
+    """
+
+    fell: bool
+    seconds: float
+    speed: float
+    sideways_speed: float
+    turn_rate: float
+    distance: float
+    drift: float
+    slip: float
+    odometry_error: float
+    tilt: float
+    steps: int
+
+
+class FallWatch:
+    """Called with each tick in turn, it says whether the robot has fallen."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._stands = bool(robot.legs)
+        self._may_scrape = not robot.legs and not robot.guided
+        self._clear_at = 0.0
+
+    def __call__(self, tick: Tick) -> bool:
+        """True once it has tipped over, collapsed, or stayed down on something not a foot."""
+        truth = tick.truth
+        if self._may_scrape or tick.command.mode is Mode.REST or not truth.body_contact:
+            self._clear_at = truth.time
+        return (
+            _tilt(tick) > _FALLEN_TILT
+            or (self._stands and _has_collapsed(tick))
+            or truth.time - self._clear_at > _LONGEST_SCRAPE
+        )
+
+
+def measure(robot: Robot, ticks: Sequence[Tick], fell: bool, lead_in: float) -> Figures:
+    """Sum up two or more ticks. The speeds leave out the first `lead_in` seconds."""
+    states, truths = [tick.state for tick in ticks], [tick.truth for tick in ticks]
+    times = np.array([truth.time for truth in truths]) - truths[0].time
+    true = paths.true_path(robot, states, truths).from_start()
+    planned = paths.planned_path(states).from_start()
+    twists = [tick.command.twist if tick.command.mode is Mode.GO else (0, 0, 0) for tick in ticks]
+    commanded = paths.commanded_path(times, np.array(twists, dtype=float))
+
+    first = min(int(np.searchsorted(times, lead_in)), len(times) - 2)
+    under_way = times[-1] - times[first]
+    velocity = true.own_steps()[first:].sum() / under_way
+    distance = paths.travelled(true, _stance_places(robot), max(1, round(_CHORD / times[1])))
+    scale = max(distance, _LEAST_DISTANCE)
+    return Figures(
+        fell=fell,
+        seconds=round(float(times[-1]), 6),
+        speed=float(velocity.real),
+        sideways_speed=float(velocity.imag),
+        turn_rate=float((true.headings[-1] - true.headings[first]) / under_way),
+        distance=distance,
+        drift=paths.furthest_from(true.places, commanded) / scale,
+        slip=(truths[-1].slip - truths[0].slip) / scale,
+        odometry_error=float(np.abs(true.places - planned.places).max()) / scale,
+        tilt=max(map(_tilt, ticks)),
+        steps=sum(_landings(ticks, foot) for foot in range(len(robot.feet))),
+    )
+
+
+def _tilt(tick: Tick) -> float:
+    """Degrees between the floor's normal as the root link should see it, and as it does."""
+    planned = to_matrix(tick.state.base_orientation)[2]
+    true = to_matrix(tick.truth.base_orientation)[2]
+    return math.degrees(math.acos(max(-1.0, min(1.0, float(planned @ true)))))
+
+
+def _has_collapsed(tick: Tick) -> bool:
+    """Heights are above the lowest foot, so that a world's floor may go down."""
+    planned = tick.state.com[2] - min(foot.position[2] for foot in tick.state.feet)
+    true = tick.truth.com[2] - tick.truth.foot_positions[:, 2].min()
+    return bool(true < _FALLEN_HEIGHT * planned)
+
+
+def _stance_places(robot: Robot) -> Places:
+    if not robot.legs:
+        return np.zeros(1, dtype=complex)
+    places = np.array([complex(*leg.home[:2]) for leg in robot.legs])
+    centred: Places = places - places.mean()
+    return centred
+
+
+def _landings(ticks: Sequence[Tick], foot: int) -> int:
+    """Count the times that a foot bears weight after a flight: chatter and dragging do not."""
+    count, pressed_at, pressed_height, highest = 0, ticks[0].truth.time, math.inf, -math.inf
+    for tick in ticks:
+        forces, now = tick.measurement.foot_forces, tick.truth.time
+        height = tick.truth.foot_positions[foot, 2]
+        if forces is None or forces.forces[foot] <= 0.0:
+            highest = max(highest, height)
+            continue
+        lift = highest - min(height, pressed_height)
+        count += bool(now - pressed_at >= SHORTEST_FLIGHT and lift >= _LEAST_LIFT)
+        pressed_at, pressed_height, highest = now, height, -math.inf
+    return count

@@ -1,0 +1,1 @@
+"""Gazebo, in processes of its own."""

@@ -1,0 +1,1 @@
+"""State estimation: base pose and twist, contacts, the ground plane and balance."""

@@ -1,0 +1,1 @@
+"""From a command and an estimate to a reference and a motor command."""

@@ -1,0 +1,1 @@
+"""The footstep planner of the preview walk."""

@@ -1,0 +1,225 @@
+"""The smooth motion of any robot that walks on legs."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, cast
+
+import numpy as np
+
+from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.core.arrays import Floats
+from robocn_ros.core.errors import SettingsError
+from robocn_ros.core.geometry import clamp
+from robocn_ros.core.measurement import Measurement, is_fresh
+from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.estimation.imu import ImuErrors
+from robocn_ros.locomotion.command import Command, Mode
+from robocn_ros.locomotion.easing import ease
+from robocn_ros.locomotion.envelope.envelope import Envelope
+from robocn_ros.locomotion.envelope.limiter import CommandLimiter
+from robocn_ros.locomotion.envelope.sampling import PlannerParts, check_height, finish, rest_height
+from robocn_ros.locomotion.footsteps.planner import FootstepPlanner
+from robocn_ros.locomotion.gait.schedule import standard_gaits
+from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings, Style
+from robocn_ros.locomotion.joint_guard import CommandGuard, JointGuard
+from robocn_ros.locomotion.motion import Motion
+from robocn_ros.locomotion.preview.lipm import LipmModel
+from robocn_ros.locomotion.preview.pose import Pose, Poser
+from robocn_ros.locomotion.preview.reporting import Reporter
+from robocn_ros.locomotion.preview.servo_feedforward import ServoFeedforward
+from robocn_ros.locomotion.preview.steering import Steering
+from robocn_ros.locomotion.preview.whole_body import WholeBody
+from robocn_ros.model.robot import Robot
+
+_AT_REST = 0.02  # rad/s
+_OFF_PLAN = 0.15  # rad
+_SLIVER = 0.05  # of the step before
+_TIPPED = math.radians(35)
+_FREEZING = 0.25  # s for the walk to slow to nothing after tipping over
+
+
+class LeggedMotion(Motion):
+    """Walks to a twist, with planted feet and a body that sways to stay balanced.
+
+    Attributes:
+        parts: The planner's parts, for rehearsals.
+    """
+
+    def __init__(self, robot: Robot, settings: GaitSettings, style: Style | None = None) -> None:
+        style = style or Style()
+        body = LipmModel(robot)
+        roll, pitch = settings.roll_limit, settings.pitch_limit
+        self._attitude_limits = {
+            "roll_limit": style.roll_limit if roll is None else roll,
+            "pitch_limit": style.pitch_limit if pitch is None else pitch,
+        }
+        poser = Poser(robot, body, **self._attitude_limits)
+        self.parts = PlannerParts(
+            robot, body, FootstepPlanner(body, style.heel_toe), poser, WholeBody(robot, body)
+        )
+        self._gaits = style.gaits or standard_gaits(len(robot.legs))
+        self._limiter = CommandLimiter(
+            self.parts, settings, self._gaits, style.heel_toe and body.has_soles
+        )
+        self._check_height(settings)
+        lowest = finish(self._limiter.search(settings).lowest_height())
+        self._steering = Steering(self.parts, self._limiter, max(lowest, rest_height(robot)))
+        self._imu = ImuErrors(robot)
+        self._reporter = Reporter(self.parts)
+        self._commands = CommandGuard(robot)
+        self._feedforward = ServoFeedforward(self.parts, settings.joint_stiffness)
+        self._tipped, self._pace, self._owed = False, 1.0, 0.0
+        self._stand()
+        self._sent = self._wanted
+
+    def _stand(self) -> None:
+        robot, body = self.parts.robot, self.parts.whole_body
+        self._joints = JointGuard(robot)
+        pose = self._pose()
+        joints = self._joints.limit(body.reach(pose, robot.stance, steps=30)[0], 0.0)
+        body.reach(pose, joints)
+        self._frame = body.frame(pose, joints, None, 0.0)
+        self._forces = body.forces(self._frame, self._frame, self._frame)
+        self._wanted = self._feedforward.commands(self._frame, self._forces, self._imu, self._pace)
+
+    def step(self, time: float, dt: float, command: Command, measurement: Measurement) -> State:
+        """See Motion.step."""
+        joints = measurement.joints
+        if joints and self._commands.ramp.starts_at(measurement):
+            self._rejoin(joints.positions)
+        # A sliver of a step after a long one would turn the solver's rounding into acceleration.
+        self._owed += dt
+        if dt > 0.0 and self._owed > _SLIVER * self._frame.dt:
+            self._advance(time, self._owed, command, measurement)
+            self._owed = 0.0
+        self._sent = self._commands.limit(self._wanted, measurement, dt)
+        settled = self._pace == 0.0 or (self._still() and not self._commands.ramp.active)
+        return self._reporter.state(
+            time,
+            self._phase(),
+            self._frame,
+            self._forces,
+            self._feedforward.torques,
+            self._sent,
+            settled,
+            self._notices(),
+        )
+
+    def _advance(self, time: float, dt: float, command: Command, measurement: Measurement) -> None:
+        self._imu.update(measurement.imu, time, dt, self._frame.pose.rotation)
+        self._reporter.slipped(self._imu.slip, self._frame.pose.sway.place)
+        self._tipped = self._tipped or self._imu.tilt > _TIPPED
+        self._pace = clamp(self._pace + (-dt if self._tipped else dt) / _FREEZING, 0.0, 1.0)
+        ramping = self._commands.ramp.active or self._commands.ramp.starts_at(measurement)
+        joints = measurement.joints
+        if joints and is_fresh(joints.stamp, time) and not ramping:
+            self._feedforward.learn(self._sent - joints.positions, dt)
+        walked = dt * ease(self._pace)
+        if walked > 0.0:
+            held = ramping or self._pace < 1.0
+            self._steer(walked, command, Mode.STAND if held else command.mode)
+        self._move(self._pose(), dt)
+
+    def _rejoin(self, found: Floats) -> None:
+        """A robot that is still on its plan finishes its step. One that is not starts afresh."""
+        astray = np.abs(found - self._frame.configuration[7:])[self.parts.robot.actuated].max()
+        if astray > _OFF_PLAN:
+            self._stand_at_once()
+            self._stand()
+
+    def _stand_at_once(self) -> None:
+        self._steering.stand_at_once()
+
+    def _steer(self, dt: float, command: Command, mode: Mode) -> None:
+        steering = self._steering
+        settings = cast(GaitSettings, command.settings)
+        self._limiter.look_into(settings, dt, self.drives_motors)
+        if self._limiter.changing:
+            self._limiter.bring_in(steering.plan.coming_twist, steering.in_posture)
+        steering.advance(dt, command.twist, command.body_pose, mode, self._imu)
+
+    def _pose(self) -> Pose:
+        return self._steering.pose()
+
+    def _phase(self) -> float:
+        plan = self._steering.plan
+        return plan.contact_phase.phase(plan.elapsed)
+
+    def _still(self) -> bool:
+        # The plan stands from the instant of the last landing; the joints show it a tick later.
+        return self._steering.still and bool(np.abs(self._frame.velocity[6:]).max() < _AT_REST)
+
+    def _move(self, pose: Pose, dt: float) -> None:
+        body, before = self.parts.whole_body, self._frame
+        previous = before.configuration[7:]
+        joints, reached = body.reach(pose, previous + before.velocity[6:] * dt)
+        if not reached:
+            joints = self._nearest_reach(pose, previous)
+        self._frame = body.frame(pose, self._joints.limit(joints, dt), before, dt)
+        self._forces = body.forces(self._frame, before, self._frame)
+        self._wanted = self._feedforward.commands(self._frame, self._forces, self._imu, self._pace)
+
+    def _nearest_reach(self, pose: Pose, previous: Floats) -> Floats:
+        """Out of reach, a leg waits where it is: Newton's steps there could fold it backward."""
+        body = self.parts.whole_body
+        joints = body.reach(pose, previous)[0]
+        lost = body.solver.missed() | (body.solver.dexterity() <= 0.0)
+        for leg, is_lost in zip(self.parts.robot.legs, lost, strict=True):
+            if is_lost:
+                joints[list(leg.joints)] = previous[list(leg.joints)]
+        return joints
+
+    def _notices(self) -> list[Notice]:
+        envelope = self._limiter.envelope
+        notices = list(self._steering.notices)
+        for text in envelope.problems + envelope.adjustments + self._limiter.refusals:
+            notices.append(Notice(Level.WARN, "gait", text))
+        if self._imu.notice:
+            notices.append(self._imu.notice)
+        if self._tipped:
+            text = "tipped over and stopped: set the robot upright, then call ~/stand"
+            notices.append(Notice(Level.ERROR, "tipped", text))
+        return notices
+
+    def envelope(self, settings: GaitSettings) -> Envelope:
+        """What the robot can follow with these settings."""
+        return finish(self._limiter.searched(settings))
+
+    def _check_height(self, settings: GaitSettings) -> None:
+        height = settings.height or self.parts.lipm.hip_height
+        check_height(self.parts, self._limiter.envelope.parameters._replace(height=height))
+
+    def check_change(self, old: MachineSettings, new: MachineSettings) -> None:
+        """See Motion.check_change."""
+        if new.phase != old.phase:
+            raise SettingsError("phase: the smooth motion keeps its own; scrub with smooth:=false")
+        show_only = self._limiter.search(cast(GaitSettings, new)).show_only()
+        if show_only and self.drives_motors:
+            raise SettingsError(f"gait: motors could not follow this: {show_only}")
+        self._check_height(cast(GaitSettings, new))
+
+    def gaits(self) -> tuple[str, ...]:
+        """See Motion.gaits."""
+        return (*self._gaits, CUSTOM)
+
+    def resolved(self, settings: MachineSettings) -> dict[str, Any]:
+        """See Motion.resolved."""
+        parameters = self.envelope(cast(GaitSettings, settings)).parameters
+        names = ("frequency", "height", "step", "lift", "inset")
+        robot = self.parts.robot
+        stiffness = float(robot.stiffness[robot.legs[0].joints[0]])
+        fitted = {name: getattr(parameters, name) for name in names}
+        return {**fitted, **self._attitude_limits, "joint_stiffness": stiffness}
+
+    def problems(self) -> list[str]:
+        """See Motion.problems."""
+        return list(self._limiter.envelope.problems)
+
+    def restart(self) -> None:
+        """See Motion.restart."""
+        self._commands.ramp.restart()
+
+    def clear_fault(self) -> None:
+        """See Motion.clear_fault."""
+        self._tipped = False

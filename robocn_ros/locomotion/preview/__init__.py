@@ -1,0 +1,1 @@
+"""Preview walking: a linear inverted pendulum, steered by its DCM over planned footsteps."""

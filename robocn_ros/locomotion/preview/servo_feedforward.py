@@ -1,0 +1,104 @@
+"""From planned joints to what position servos must be told in order to get there."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from robocn_ros.core.arrays import Floats
+from robocn_ros.core.geometry import clamp
+from robocn_ros.estimation.imu import ImuErrors
+from robocn_ros.locomotion.envelope.sampling import PlannerParts
+from robocn_ros.locomotion.preview.pose import Pose
+from robocn_ros.locomotion.preview.whole_body import Forces, Frame
+from robocn_ros.model.support import balanced, nearest_in
+
+_LARGEST_SAG = 0.25  # rad: more means that joint_stiffness is wrong
+# The ZMP moves toward a lean by these, in hip heights for each radian and each radian a beat.
+_LEAN_GAIN, _LEAN_RATE_GAIN = 0.5, 2.0
+# A swinging foot makes up this much of the height that a lean takes from it, and gives it back
+# over this many beats after landing.
+_GROUND_FOLLOWING, _GIVING_BACK = 0.6, 0.4
+_LEARNING = 0.7  # s
+_GIVE_RANGE = (0.5, 2.0)  # of what joint_stiffness says
+_LARGEST_RAISE = 0.1  # of the hip height
+
+
+class ServoFeedforward:
+    """Adds to each joint the error that its servo needs to make the planned torque.
+
+    Attributes:
+        torques: What the last commands ask of the motors.
+    """
+
+    def __init__(self, parts: PlannerParts, joint_stiffness: float | None) -> None:
+        self._parts = parts
+        stiffness, damping = parts.robot.servo_gains(joint_stiffness)
+        is_on = float(joint_stiffness != 0.0)
+        self._give, self._lag = is_on / stiffness, is_on * damping / stiffness
+        self._give *= parts.robot.actuated
+        # A round foot rolls on as its leg leans, and would carry the body ahead of the plan.
+        self._rolls = bool(is_on) and parts.lipm.rolls
+        self._raised = [0.0] * len(parts.robot.legs)
+        self.torques = self._sag = np.zeros(len(stiffness))
+        self._mean_sag, self._mean_error = self._sag.copy(), self._sag.copy()
+        self._scale = 1.0
+
+    def learn(self, servo_errors: Floats, dt: float) -> None:
+        """Correct the stiffness and the weight from each servo's command less its position.
+
+        Only the means are compared, since delay and damping add nothing to those.
+        """
+        share = dt / (dt + _LEARNING)
+        self._mean_sag += (self._sag - self._mean_sag) * share
+        self._mean_error += (servo_errors - self._mean_error) * share
+        if expected := float(self._mean_sag.dot(self._mean_sag)):
+            found = float(self._mean_error.dot(self._mean_sag)) / expected
+            self._scale += (clamp(found, *_GIVE_RANGE) - self._scale) * share
+
+    def commands(self, frame: Frame, forces: Forces, imu: ImuErrors, trust: float) -> Floats:
+        """The joint targets for a frame. `trust`, from 0 to 1, scales the IMU's part."""
+        lean, lean_rate = imu.lean * trust, imu.lean_rate * trust
+        shares = self._against_lean(frame.pose, lean, lean_rate)
+        self.torques = self._parts.whole_body.planned_torques(frame, forces, shares)
+        self._sag = self.torques * self._give
+        sag = np.minimum(np.maximum(self._sag * self._scale, -_LARGEST_SAG), _LARGEST_SAG)
+        # The frame's velocity is the mean since the frame before, and so half a tick old.
+        velocity = frame.velocity[6:] + forces.accelerations * (frame.dt / 2)
+        wanted: Floats = frame.configuration[7:] + sag + self._lag * self._scale * velocity
+        moves = self._parts.lipm.rolled(frame.pose.reaches) if self._rolls else None
+        if lean or any(self._raised):
+            raised = self._landing_on_time(frame, lean)
+            moves = raised if moves is None else moves + raised
+        return wanted if moves is None else wanted + self._parts.whole_body.solver.nudge(moves)
+
+    def _against_lean(self, pose: Pose, lean: complex, lean_rate: complex) -> Sequence[float]:
+        """Move the weight toward a lean, as far as the soles allow, so the ankles push back."""
+        body, corners = self._parts.lipm, pose.contact_phase.corners
+        if not (lean and body.has_soles and pose.contact_phase.support):
+            return pose.shares
+        push = (_LEAN_GAIN * lean + _LEAN_RATE_GAIN * body.beat * lean_rate) * body.hip_height
+        planned = sum(share * corner for share, corner in zip(pose.shares, corners, strict=True))
+        moved = nearest_in(pose.contact_phase.support, planned + push)
+        return balanced(pose.shares, corners, planned + 0.9 * (moved - planned))
+
+    def _landing_on_time(self, frame: Frame, lean: complex) -> Floats:
+        """A foot that lands early kicks the body the other way, and a trot then rocks."""
+        pose, body = frame.pose, self._parts.lipm
+        most = _LARGEST_RAISE * body.hip_height
+        catching = 1.0 - math.exp(-frame.dt / (0.05 * body.beat))
+        giving = math.exp(-frame.dt / (_GIVING_BACK * body.beat))
+        for leg, (swing, sole) in enumerate(
+            zip(pose.contact_phase.swings, pose.soles, strict=True)
+        ):
+            raised = self._raised[leg]
+            if swing:
+                drop = (lean.conjugate() * (sole.place - pose.sway.place)).real
+                raised += (clamp(_GROUND_FOLLOWING * drop, -most, most) - raised) * catching
+            else:
+                raised *= giving
+            self._raised[leg] = raised if abs(raised) > 1e-9 else 0.0
+        moves: Floats = np.array(self._raised)[:, None].dot(pose.rotation[2:])
+        return moves

@@ -1,0 +1,1 @@
+"""Finding a robot's axes, legs, feet and stance from its geometry."""

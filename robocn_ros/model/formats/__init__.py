@@ -1,0 +1,1 @@
+"""Reading and writing robot descriptions: URDF, xacro and meshes."""

@@ -1,1 +1,0 @@
-"""Motions that motors can follow: gaits, footsteps, balance and speed limits."""

@@ -1,0 +1,1 @@
+"""Between topics and robocn's values."""

@@ -1,0 +1,1 @@
+"""What `ros2 launch` and `robocn run` start."""

@@ -1,0 +1,1 @@
+"""What the lifecycle nodes share: transitions, parameters, timers and diagnostics."""

@@ -1,0 +1,208 @@
+"""The one lifecycle node that runs any machine."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from std_msgs.msg import String
+
+from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.core.errors import RobocnError
+from robocn_ros.core.measurement import STALE_AFTER, Measurement
+from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.estimation.margin_watch import StabilitySettings
+from robocn_ros.machines.machine import Machine
+from robocn_ros.ros.io.markers import MarkerPublisher
+from robocn_ros.ros.io.orders import Orders
+from robocn_ros.ros.io.outputs import MotionOutputs, StabilityOutputs
+from robocn_ros.ros.io.qos import LATCHED, NEWEST
+from robocn_ros.ros.io.sensors import Sensors, UrdfTopic
+from robocn_ros.ros.io.transforms import ODOM, Transforms
+from robocn_ros.ros.lifecycle.managed_node import ManagedNode
+from robocn_ros.ros.lifecycle.ticker import Ticker, seconds
+from robocn_ros.ros.nodes.machine.attachments import Attachment, attach
+from robocn_ros.ros.nodes.settings import NodeSettings
+from robocn_ros.ros.ros2_control.query import ControllerQuery
+from robocn_ros.runtime.arbiter import CommandArbiter
+from robocn_ros.scene.scene import scene_shapes
+from robocn_ros.scene.shapes import Shape
+
+
+class MachineNode(ManagedNode):
+    """Steps a machine's motion on each tick and publishes the state.
+
+    While configured it has a `robot` and a `pilot`, and `pilot.settings` is always current.
+    """
+
+    def __init__(self, machine: Machine, **options: Any) -> None:
+        groups = [machine.settings_type, NodeSettings, StabilitySettings]
+        super().__init__(machine.name, groups, **options)
+        self.machine = machine
+        self.controller_query = ControllerQuery(self)
+        self._urdf_topic = UrdfTopic(self)
+        self._attachments: list[Attachment] = []
+        self._ticker: Ticker | None = None
+        self._state: State | None = None
+
+    def shapes(self, state: State) -> list[Shape]:
+        """The scene of a state."""
+        own = self.machine.shapes(self.robot, self.arbiter.settings, state)
+        return scene_shapes(self.robot, state) + own
+
+    def waiting_for(self, transition: str) -> str | None:
+        if transition == "configure" and (topic := self._urdf_topic.waiting_for()):
+            return topic
+        if transition == "configure" and self.parameters.value("controller") != "none":
+            return self.controller_query.waiting_for()
+        if transition in ("deactivate", "shutdown") and self._ticker is not None:
+            self._stopping = True
+            if self._moving() and not self._ticker.paused():
+                return "the feet to come down"
+        return None
+
+    def configure(self) -> None:
+        settings, wiring = (
+            self.parameters[self.machine.settings_type],
+            self.parameters[NodeSettings],
+        )
+        text = self._urdf_topic.text()
+        self.robot = self.machine.robot(settings, text)
+        self.arbiter = CommandArbiter(self.machine.motion(self.robot, settings), settings)
+        self.arbiter.motion.drives_motors = wiring.refuse_infeasible
+        # A controller holds the last command, so the feet must be down by then.
+        streams = wiring.controller != "none"
+        self.shutdown_patience = 4.0 if streams else ManagedNode.shutdown_patience
+        for warning in self.robot.warnings:
+            self.get_logger().warning(warning)
+        if problems := "; ".join(self.arbiter.motion.problems()):
+            if wiring.refuse_infeasible:
+                raise RobocnError(f"motors could not follow this motion: {problems}")
+            if settings.smooth:  # The exact motion never claimed to suit them.
+                self.get_logger().warning(f"motors could not follow this motion: {problems}")
+
+        if wiring.publish_description and text is None:
+            description = self.create_publisher(String, "robot_description", LATCHED)
+            description.publish(String(data=self.robot.urdf))
+        self._transforms: Transforms | None = None
+        try:
+            self._transforms = Transforms(self, self.robot, settings)
+        except ImportError:
+            self.get_logger().warning("tf2_msgs is not installed, so there will be no TF")
+        self._motion_outputs = MotionOutputs(self, self.robot, settings)
+        self._stability_outputs = StabilityOutputs(self, self.robot, settings.frame_prefix + ODOM)
+        self._markers = MarkerPublisher(self, settings.frame_prefix + ODOM)
+        self._orders = Orders(self, self.arbiter)
+        for name in self.machine.actions:
+            self.offer(f"~/{name}", partial(self._act, name))
+        self._measured = settings.joint_source == "measured"
+        self._needs_joints = self._measured and settings.smooth and not wiring.open_loop
+        for attachment in attach(self):
+            self._attachments.append(attachment)
+
+    def activate(self) -> None:
+        settings = self.arbiter.settings
+        self._ticker = Ticker(self, settings.rate, self._tick)
+        self._sensors = Sensors(
+            self,
+            self.robot,
+            self._ticker.now,
+            frame_prefix=settings.frame_prefix,
+            joints_qos=NEWEST if self._measured else None,
+        )
+        self._stopping = False
+        self._ticks_waited = 0
+        self._joints_lost = self._needs_joints
+        self._time, self._stepping = -math.inf, False
+        if not self._needs_joints:
+            # With nothing measured, the robot is where the plan left it.
+            self._resume(restart=self._state is None)
+
+    def deactivate(self) -> None:
+        self._ticker = None
+
+    def cleanup(self) -> None:
+        self._urdf_topic, self._state = UrdfTopic(self), None
+        self.controller_query = ControllerQuery(self)
+        while self._attachments:
+            self._attachments.pop().close()
+
+    def settings_changed(self, settings: Any) -> None:
+        if isinstance(settings, MachineSettings):
+            self.arbiter.change(settings)
+            self.refresh()
+
+    def refresh(self) -> None:
+        """Publish again if the clock is paused, to show a changed setting."""
+        if self._ticker is not None:
+            self._ticker.repeat()
+
+    def notices(self) -> Sequence[Notice]:
+        notices = self._orders.notices()
+        if self._ticker is not None:
+            notices += self._ticker.notices()
+            if self._needs_joints and self._ticks_waited > self.arbiter.settings.rate / 2:
+                silent = ", ".join(self._sensors.silent_joints())
+                text = (
+                    f"not moving until {self.resolve_topic_name('joint_states')} reports {silent}. "
+                    "For hardware without feedback, set open_loop:=true"
+                )
+                notices += [Notice(Level.WARN, "joint feedback", text)] if silent else []
+        return notices + [notice for part in self._attachments for notice in part.notices()]
+
+    def _act(self, name: str) -> str:
+        self._orders.require_active()
+        return self.arbiter.act(self.machine.actions[name])
+
+    def _moving(self) -> bool:
+        stepping = self._stepping and self.arbiter.settings.smooth
+        return stepping and self._state is not None and not self._state.settled
+
+    def _resume(self, *, restart: bool) -> None:
+        self.arbiter.resume(restart=restart)
+        for attachment in self._attachments:
+            attachment.activate()
+
+    def _may_step(self, now: float, measurement: Measurement) -> bool:
+        """Without fresh joints: put the feet down, fall silent, and later ramp from the truth."""
+        joints = measurement.joints
+        stale = self._needs_joints and (joints is None or now - joints.stamp > STALE_AFTER)
+        if stale or not all(part.ready() for part in self._attachments):
+            self._joints_lost = True
+            self._ticks_waited += 1
+        elif self._joints_lost:
+            self._joints_lost, self._ticks_waited = False, 0
+            self._resume(restart=self._needs_joints or self._state is None)
+        self.arbiter.halted = self._stopping or self._joints_lost
+        return not self._joints_lost or self._moving()
+
+    def _tick(self, stamp: Any, elapsed: float) -> None:
+        now = seconds(stamp)
+        if now < self._time:
+            self._sensors.forget()
+        measurement = self._sensors.measurement()
+        # Judged as of the last tick: after a stall of our own, newer readings are still queued.
+        self._stepping = self._may_step(now - max(elapsed, 0.0), measurement)
+        self._time = now
+        if not self._stepping:
+            return
+        self._state = state = self.arbiter.step(now, measurement, elapsed)
+        if state.joint_commands is not None and not math.isfinite(state.joint_commands.sum()):
+            raise RobocnError("the motion gave a joint command that is not finite")
+        self._motion_outputs.command(stamp, state)
+        for attachment in self._attachments:
+            state = attachment.review(state, measurement)
+        for attachment in self._attachments:
+            attachment.send(state, measurement)
+
+        settings = self.arbiter.settings
+        self._motion_outputs.publish(stamp, state)
+        if self._transforms is not None:
+            joints = measurement.joints.positions if measurement.joints else state.joint_positions
+            self._transforms.publish(stamp, state, joints, settings.publish_odom_tf)
+        self._stability_outputs.publish(stamp, state)
+        self._markers.publish(stamp, settings.marker_rate, partial(self.shapes, state))
+        for notice in state.notices:
+            self.diagnostics.note(notice)

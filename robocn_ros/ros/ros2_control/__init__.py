@@ -1,0 +1,1 @@
+"""Configuring ros2_control, and streaming to its controllers."""

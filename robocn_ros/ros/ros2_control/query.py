@@ -1,0 +1,115 @@
+"""Asking a ros2_control controller what it drives, and checking that against the robot."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
+
+from robocn_ros.core.errors import SettingsError, suggestion
+from robocn_ros.model.robot import Robot
+from robocn_ros.ros.lifecycle.managed_node import ManagedNode
+from robocn_ros.ros.nodes.settings import NodeSettings
+from robocn_ros.ros.ros2_control.controller_files import CONTROLLER_NAMES
+
+_ASKED = (
+    "joints",
+    "interface_name",
+    "command_interfaces",
+    "update_rate",
+    "open_loop_control",
+    "interpolate_from_desired_state",
+)
+_ASK_AGAIN_AFTER = 1.0  # s: a reply is lost if its server has not yet discovered us
+
+
+class ControllerQuery:
+    """Reads a controller's parameters while the node goes on spinning.
+
+    Attributes:
+        name: The controller's fully qualified name.
+        values: Once `waiting_for` returns None, each parameter; None for one that it lacks.
+    """
+
+    def __init__(self, node: ManagedNode) -> None:
+        self._node = node
+        self._client: Any = None
+        self._requests: list[tuple[str, Any]] = []
+        self._asked_at = -_ASK_AGAIN_AFTER
+        self.name = ""
+        self.values: dict[str, Any] = {}
+
+    def waiting_for(self) -> str | None:
+        """Poll for the controller that the node's settings name, and say what is still missing."""
+        wiring = self._node.parameters[NodeSettings]
+        name = wiring.controller_name or CONTROLLER_NAMES[wiring.controller]
+        name = self._node.resolve_topic_name(name, only_expand=True)
+        if name != self.name:
+            self._client = self._node.create_client(GetParameters, f"{name}/get_parameters")
+            self.name, self.values, self._requests = name, {}, []
+        for key, request in self._requests:
+            if request.done():
+                found = request.result().values
+                self.values[key] = parameter_value_to_python(found[0]) if found else None
+        if len(self.values) == len(_ASKED) and self.values["joints"]:
+            return None
+        if self._client.service_is_ready() and time.monotonic() > self._asked_at + _ASK_AGAIN_AFTER:
+            self._ask()
+        if "joints" in self.values:
+            return f"{name} to have a `joints` parameter: was it loaded with its YAML file?"
+        return (
+            f"the controller {name}: spawn it, or set controller_name to one that "
+            "`ros2 control list_controllers` shows"
+        )
+
+    def _ask(self) -> None:
+        for _, request in self._requests:
+            if not request.done():
+                self._client.remove_pending_request(request)
+        # One name at a time, because a node that lacks any of those asked for returns none.
+        self._requests = [
+            (key, self._client.call_async(GetParameters.Request(names=[key]))) for key in _ASKED
+        ]
+        self._asked_at = time.monotonic()
+
+    def check_kind(self, kind: str) -> None:
+        """Raise SettingsError unless this is a controller of that kind, and takes positions."""
+        interface = self.values["interface_name"]
+        if kind == "position" and self.values["command_interfaces"]:
+            problem = "is a trajectory controller: use controller:=trajectory"
+        elif kind == "trajectory" and interface:
+            problem = "is a forward command controller: use controller:=position"
+        elif interface and interface != "position":
+            problem = f"commands {interface}, and would take our positions for that"
+        else:
+            return
+        raise SettingsError(f"controller: {self.name} {problem}")
+
+    def joint_order(self, robot: Robot) -> list[int]:
+        """The controller's joints as indices into Robot.joint_names.
+
+        It may leave out joints that are in no leg, since another controller often has the arms.
+
+        Raises:
+            SettingsError: naming each joint that one side has and the other lacks.
+        """
+        theirs = self.values["joints"]
+        if not isinstance(theirs, list) or not all(isinstance(name, str) for name in theirs):
+            raise SettingsError(f"controller: the `joints` of {self.name} are not a list of names")
+        motors = {name: i for i, name in enumerate(robot.joint_names) if robot.actuated[i]}
+        needed = [robot.joint_names[i] for leg in robot.legs for i in leg.joints] or list(motors)
+        faults: dict[str, Sequence[str]] = {
+            "lacks": [name for name in needed if name not in theirs],
+            "has joints that are not motors of the robot:": [
+                name + suggestion(name, motors.keys() - theirs)
+                for name in theirs
+                if name not in motors
+            ],
+            "repeats": [name for name in motors if theirs.count(name) > 1],
+        }
+        if told := [f"{fault} {', '.join(names)}" for fault, names in faults.items() if names]:
+            raise SettingsError(f"controller: {self.name} {'; and '.join(told)}")
+        return [motors[name] for name in theirs]

@@ -1,0 +1,1 @@
+"""The control loop, command arbitration and the public Controller."""
