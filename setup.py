@@ -5,7 +5,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 # scripts/prepare.py reads these two as literals.
-REQUIRED = ["numpy>=1.21", "pin>=3", "pyyaml>=5.4", "defusedxml>=0.7", "xacro>=2"]
+REQUIRED = ["numpy>=1.21", "pin>=3", "pyyaml>=5.4", "defusedxml>=0.7", "xacro>=2", "daqp>=0.7"]
 EXTRAS = {
     # Community builds of ROS 2 Jazzy for x86-64 Linux, for a machine without ROS. They lack
     # tf2_msgs: everything from ros-ament-cmake on is there to build it.

@@ -10,8 +10,8 @@ import sys
 import time
 from pathlib import Path
 
-from robocn_ros.core.measurement import Measurement
 from robocn_ros.locomotion.command import Command, Twist
+from robocn_ros.locomotion.motion import Situation
 from robocn_ros.machines.loading import load_setup
 
 HEXAPOD = str(Path(__file__).parents[1] / "examples" / "hexapod.urdf.xacro")
@@ -36,7 +36,7 @@ def step_cost(robot_name, **overrides):
     for _ in range(2):  # The first pass gets it under way.
         start = time.process_time()
         for tick in range(STEPS):
-            motion.step(tick * DT, DT, command, Measurement())
+            motion.step(Situation(tick * DT, DT, command))
     cost, joints = (time.process_time() - start) / STEPS * 1e6, len(robot.joint_names)
     print(
         f"step, {Path(robot_name).name}: {joints} joints, {cost:.0f} µs, {cost / joints:.0f} each"

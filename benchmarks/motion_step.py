@@ -20,6 +20,7 @@ import placo
 
 from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
 from robocn_ros.locomotion.command import Command, Twist
+from robocn_ros.locomotion.motion import Situation
 from robocn_ros.machines.loading import load_setup
 
 DT, BURST, ROUNDS = 0.002, 700, 15
@@ -33,7 +34,7 @@ def robocn_step(setup, robot, sensors):
     def step():
         nonlocal measurement
         now = next(ticks) * DT
-        state = motion.step(now, DT, command, measurement)
+        state = motion.step(Situation(now, DT, command, measurement)).reference
         if sensors:
             imu = ImuReading(now, state.base_orientation, state.angular_velocity, (0, 0, 9.81))
             measurement = Measurement(JointReading(now, state.joint_positions), imu)

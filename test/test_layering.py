@@ -10,11 +10,11 @@ import pytest
 
 SOURCE = Path(__file__).parents[1] / "robocn_ros"
 LAYERS = (
-    *("core", "solvers", "stability", "model", "motion", "scene"),
-    *("machines", "drivers", "analysis", "viewer", "ros", "cli"),
+    *("core", "config", "solvers", "stability", "model", "terrain", "estimation", "locomotion"),
+    *("scene", "machines", "runtime", "drivers", "analysis", "viewer", "ros", "cli"),
 )
 IMPORTERS = ("require", "importlib.import_module")
-REQUIRED = {"numpy", "pinocchio", "yaml", "xacro", "defusedxml"}
+REQUIRED = {"numpy", "pinocchio", "yaml", "xacro", "defusedxml", "daqp"}
 ROS = {"rclpy", "launch", "launch_ros", "tf2_ros", "ament_index_python", "rosidl_runtime_py"}
 
 

@@ -13,19 +13,15 @@ import csv
 import io
 import math
 import sys
-from collections.abc import Iterator
 
 import numpy as np
 
 from robocn_ros.cli.arguments import add_robot_arguments, print_warnings, read_setup, seconds
 from robocn_ros.cli.progress import Progress
 from robocn_ros.cli.terminal import printable
-from robocn_ros.config.machine_settings import MachineSettings
-from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import State
-from robocn_ros.locomotion.command import Command, Twist
-from robocn_ros.locomotion.motion import LONGEST_STEP, Motion
 from robocn_ros.model.robot import Robot
+from robocn_ros.runtime.loop import ControlLoop
 
 _BASE = [f"base.{axis}" for axis in ("x", "y", "z", "qx", "qy", "qz", "qw")]
 
@@ -42,28 +38,19 @@ def run(arguments: argparse.Namespace) -> int:
     """Print each row as it is computed, and each of the motion's warnings once."""
     setup = read_setup(arguments)
     robot = setup.robot()
-    motion = setup.motion(robot)
+    loop = ControlLoop(robot, setup.motion(robot), setup.settings)
     print_warnings(robot)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     csv.writer(sys.stdout, lineterminator="\n").writerow(_header(robot))
     progress = Progress(arguments.seconds, counting=not sys.stdout.isatty())
     with contextlib.closing(progress):
-        for state in _states(motion, setup.settings, arguments.seconds):
+        rate = setup.settings.rate
+        for tick in range(math.floor(arguments.seconds * rate + 1e-6) + 1):
+            state = loop.step(tick / rate, elapsed=1 / rate)
             print(",".join([f"{value + 0.0:.12g}" for value in _row(robot, state)]))
             progress.update(state.time, state)
     return 0
-
-
-def _states(motion: Motion, settings: MachineSettings, duration: float) -> Iterator[State]:
-    command, nothing = Command(settings, Twist(*settings.cruise)), Measurement()
-    parts = math.ceil(1 / settings.rate / LONGEST_STEP)
-    step_rate = settings.rate * parts
-    yield motion.step(0.0, 0.0, command, nothing)
-    for step in range(1, math.floor(duration * settings.rate + 1e-6) * parts + 1):
-        state = motion.step(step / step_rate, 1 / step_rate, command, nothing)
-        if step % parts == 0:
-            yield state
 
 
 def _header(robot: Robot) -> list[str]:
@@ -84,8 +71,8 @@ def _header(robot: Robot) -> list[str]:
 
 def _row(robot: Robot, state: State) -> list[float]:
     commands = state.joint_positions
-    if state.joint_commands is not None:
-        commands = np.where(robot.actuated, state.joint_commands, commands)
+    if state.motors is not None:
+        commands = np.where(robot.actuated, state.motors.positions, commands)
     return [
         state.time,
         state.phase,

@@ -15,14 +15,13 @@ from robocn_ros.cli.terminal import tell
 from robocn_ros.config.settings_file import write_settings_file
 from robocn_ros.config.text_file import write_text
 from robocn_ros.core.errors import InputError, SettingsError
-from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import State
-from robocn_ros.locomotion.command import Command
 from robocn_ros.machines.loading import Setup
 from robocn_ros.model.description import listed
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.ros2_control import description
 from robocn_ros.ros.ros2_control.controller_files import controllers_yaml
+from robocn_ros.runtime.loop import ControlLoop
 
 _FILES = ("robot.urdf", "controllers.yaml", "robocn.yaml")
 
@@ -53,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise SettingsError("smooth: the exact motion jumps, so it cannot drive joints")
     robot = setup.robot()
     print_warnings(robot)
-    first = setup.motion(robot).step(0.0, 0.0, Command(setup.settings), Measurement())
+    first = ControlLoop(robot, setup.motion(robot), setup.settings).step(0.0)
     if arguments.write is not None:
         _write(arguments.write.expanduser(), setup, robot, first, arguments)
         return 0

@@ -134,7 +134,7 @@ def calibrate(arguments: argparse.Namespace, calibration: Calibration) -> int:
         _say(f"  Saved in {path}: zero {servo.zero:g} rad, sign {servo.sign:+}")
     if len(calibration.servos) < len(names):
         return 0
-    poses = gait_poses(setup.motion(robot), setup.settings)
+    poses = gait_poses(robot, setup.motion(robot), setup.settings)
     misfits = Linkage(calibration, robot).misfits(poses)
     _say("\n".join(misfits) or f"\nThe gait fits every range. Launch with servos:={path}")
     return 1 if misfits else 0

@@ -20,6 +20,17 @@ class MachineSettings(Settings):
     smooth: bool = setting(
         "flag", True, "True: the motion that motors can follow. False: the solver's exact pose."
     )
+    control: str = setting(
+        "word",
+        "position",
+        "position: the motors are servos. torque: they apply an effort, with kp and kd.",
+        choices=("position", "torque"),
+    )
+    reactive: bool | None = setting(
+        "flag",
+        None,
+        "Answer what the robot senses. Auto does while an IMU is heard; false only previews.",
+    )
     gait: str = setting("word", "walk", "The footfall pattern.", live=True)
     frequency: float | None = setting(
         "real",

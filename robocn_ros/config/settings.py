@@ -192,6 +192,17 @@ class Settings:
         """Return a checked copy with some values changed."""
         return self.from_values({**vars(self), **changes})
 
+    def changed_live(self: _SettingsT, **changes: object) -> _SettingsT:
+        """Like `updated`, for a robot that is running: only live settings may differ."""
+        new = self.updated(**changes)
+        if fixed := [
+            f"{name}: is read at the start; start again with it"
+            for name, declared in self.declarations().items()
+            if not declared.live and getattr(new, name) != getattr(self, name)
+        ]:
+            raise SettingsError(fixed)
+        return new
+
     def values(self) -> dict[str, Any]:
         """Every value as a user would write it: lists for tuples, `auto` for None."""
         return {

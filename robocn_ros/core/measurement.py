@@ -29,13 +29,14 @@ class JointReading:
 class ImuReading:
     """An IMU's output in its own frame (REP 145): at rest, acceleration points up.
 
-    `frame` is the link that it is mounted on; empty means the root link.
+    A part that the IMU does not give is all zeros. `frame` is the link that it is mounted on;
+    empty means the root link.
     """
 
     stamp: float
-    orientation: Quaternion
-    angular_velocity: Vector3
-    acceleration: Vector3
+    orientation: Quaternion = (0.0, 0.0, 0.0, 0.0)
+    angular_velocity: Vector3 = (0.0, 0.0, 0.0)
+    acceleration: Vector3 = (0.0, 0.0, 0.0)
     frame: str = ""
 
 

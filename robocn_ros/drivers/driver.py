@@ -8,19 +8,19 @@ from dataclasses import dataclass
 
 from robocn_ros.core.arrays import Floats, Quaternion, Vector3
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.state import Notice
+from robocn_ros.core.state import MotorCommand, Notice
 
 
 class Driver(abc.ABC):
-    """Takes joint targets and returns what the robot senses. Failures raise DriverError."""
+    """Takes motor commands and returns what the robot senses. Failures raise DriverError."""
 
     @abc.abstractmethod
     def start(self) -> Measurement:
         """Connect and hold the present pose. Also clears a stop or a latched fault."""
 
     @abc.abstractmethod
-    def step(self, targets: Floats | None, dt: float) -> Measurement:
-        """Aim at `targets`, in the order of Robot.joint_names, for `dt` seconds. None holds."""
+    def step(self, motors: MotorCommand | None, dt: float) -> Measurement:
+        """Apply `motors` for `dt` seconds. None keeps the last command."""
 
     @abc.abstractmethod
     def release(self) -> None:

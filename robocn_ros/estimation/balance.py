@@ -1,4 +1,4 @@
-"""A State from what a robot senses, whoever moves it."""
+"""A RobotState from what a robot senses, whoever moves it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from robocn_ros.core.errors import RobotError
 from robocn_ros.core.geometry import Point, convex_hull
 from robocn_ros.core.measurement import STALE_AFTER, ImuReading, JointReading, Measurement
 from robocn_ros.core.rotations import to_matrix, to_quaternion
-from robocn_ros.core.state import Foot, State
+from robocn_ros.core.state import Foot, RobotState
 from robocn_ros.estimation.contacts import ContactFinder, Contacts
 from robocn_ros.estimation.dynamics import InertialWrench, LegOdometry, Smoother
 from robocn_ros.estimation.margin_watch import StabilitySettings
@@ -37,7 +37,7 @@ def balance_fields(
     wrench: tuple[Floats, Floats],
     forces: Floats | None,
 ) -> dict[str, Any]:
-    """The fields of a State that tell of its balance.
+    """The fields of a RobotState that tell of its balance.
 
     Args:
         rotation, position: The root link's pose in a level frame.
@@ -95,7 +95,7 @@ def balance_fields(
 class BalanceEstimator:
     """Works out the support, the margins and the loads from joints, an IMU and foot forces.
 
-    Its States are in a level frame, with the contacts at a mean height of 0. Without an IMU the
+    Its states are in a level frame, with the contacts at a mean height of 0. Without an IMU the
     floor is taken to be level. `extras` has `ground_force`, normal to the floor in newtons, and
     `tip_angle` in radians while there is a contact.
     """
@@ -121,10 +121,10 @@ class BalanceEstimator:
         self,
         time: float,
         measurement: Measurement,
-        plan: State | None = None,
+        plan: RobotState | None = None,
         *,
         joint_timeout: float = STALE_AFTER,
-    ) -> State | None:
+    ) -> RobotState | None:
         """Return the state at `time`, or None without fresh joints. Stale sensors are left out.
 
         Args:
@@ -174,6 +174,7 @@ class BalanceEstimator:
         x, y, z = position.tolist()
         return dataclasses.replace(
             plan or self._unplanned(time, joints, speeds, rotation, position, imu),
+            time=time,
             base_position=(x, y, z),
             base_orientation=to_quaternion(rotation),
             joint_positions=joints.positions,
@@ -197,7 +198,7 @@ class BalanceEstimator:
         rotation: Floats,
         position: Floats,
         imu: ImuReading | None,
-    ) -> State:
+    ) -> RobotState:
         """What takes the plan's place. `update` fills in the rest."""
         forward = rotation @ self._robot.upright[0]
         velocity = self._root.update(joints.stamp, self._odometry.position).rate @ rotation
@@ -205,9 +206,8 @@ class BalanceEstimator:
         if imu is not None:
             spin = self._data.oMf[self._mounts[imu.frame]].rotation @ imu.angular_velocity
         zeros = np.zeros(len(joints.positions))
-        return State(
+        return RobotState(
             time=time,
-            phase=0.0,
             base_position=(0.0, 0.0, 0.0),
             base_orientation=(0.0, 0.0, 0.0, 1.0),
             linear_velocity=tuple(velocity.tolist()),
@@ -216,7 +216,6 @@ class BalanceEstimator:
             joint_positions=zeros,
             joint_velocities=speeds,
             joint_efforts=zeros if joints.efforts is None else joints.efforts,
-            joint_commands=None,
             feet=(),
             com=(0.0, 0.0, 0.0),
             zmp=None,

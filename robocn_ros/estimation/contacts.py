@@ -8,7 +8,7 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import GRAVITY, Flags, Floats
-from robocn_ros.core.state import State
+from robocn_ros.core.state import RobotState
 from robocn_ros.estimation.ground_plane import FloorFinder, fitted_normal
 from robocn_ros.estimation.margin_watch import StabilitySettings
 from robocn_ros.model.robot import Robot
@@ -64,7 +64,7 @@ class ContactFinder:
         data: Any,
         forces: Floats | None,
         attitude: Floats | None,
-        plan: State | None,
+        plan: RobotState | None,
     ) -> Contacts:
         """Find the contacts, given Pinocchio's `data` after forward kinematics.
 

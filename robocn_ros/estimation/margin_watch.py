@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from robocn_ros.config.settings import Settings, setting
-from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.core.state import Level, Notice, RobotState
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class MarginWatch:
     def __init__(self) -> None:
         self._low_since = math.inf
 
-    def update(self, state: State, settings: StabilitySettings) -> Notice | None:
+    def update(self, state: RobotState, settings: StabilitySettings) -> Notice | None:
         """Take each state in turn, and return the warning for as long as it holds."""
         # One or two points have no inside: a hopper's margin is 0 at best.
         if state.margin >= settings.margin_warning - 1e-6 or not settings.margin_patience:

@@ -37,13 +37,17 @@ class Ramp:
         """Whether `apply` would begin the ramp from this measurement."""
         return self._waiting and measurement.joints is not None
 
+    def begin(self, found: Floats, commands: Floats) -> None:
+        """Start closing the gap between these positions and the commands."""
+        self._gap = np.where(self._actuated, found - commands, 0.0)
+        seconds = _PEAK_OVER_MEAN * float(np.max(np.abs(self._gap) / self._speed))
+        self._elapsed, self._duration = 0.0, max(seconds, _SHORTEST)
+        self._waiting, self.active = False, True
+
     def apply(self, commands: Floats, measurement: Measurement, dt: float) -> Floats:
         """Return `commands` plus what is left of the gap."""
         if self._waiting and measurement.joints is not None:
-            self._gap = np.where(self._actuated, measurement.joints.positions - commands, 0.0)
-            seconds = _PEAK_OVER_MEAN * float(np.max(np.abs(self._gap) / self._speed))
-            self._elapsed, self._duration = 0.0, max(seconds, _SHORTEST)
-            self._waiting, self.active = False, True
+            self.begin(measurement.joints.positions, commands)
         elif self.active:
             self._elapsed += dt
             self.active = self._elapsed < self._duration
@@ -92,6 +96,12 @@ class CommandGuard:
         self.ramp = Ramp(robot)
         self._guard = JointGuard(robot)
         self._found = robot.stance
+
+    def start_from(self, found: Floats, wanted: Floats) -> None:
+        """Ramp to `wanted` from the positions that another motion last commanded."""
+        self._guard.forget()
+        self._found = found.copy()
+        self.ramp.begin(found, self._guard.within_range(wanted))
 
     def limit(self, wanted: Floats, measurement: Measurement, dt: float) -> Floats:
         """Return the commands to send. The first equals the measured pose, even out of range."""

@@ -1,4 +1,8 @@
-"""The smooth motion of any robot that walks on legs."""
+"""Preview walking: a linear inverted pendulum whose DCM follows footsteps planned a second ahead.
+
+It needs no sensor. See Englsberger, Ott and Albu-Schäffer, "Three-dimensional bipedal walking
+control based on divergent component of motion", 2015.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,7 @@ from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.measurement import Measurement, is_fresh
-from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.core.state import Decision, Level, MotorCommand, Notice, State
 from robocn_ros.estimation.imu import ImuErrors
 from robocn_ros.locomotion.command import Command, Mode
 from robocn_ros.locomotion.easing import ease
@@ -23,7 +27,7 @@ from robocn_ros.locomotion.footsteps.planner import FootstepPlanner
 from robocn_ros.locomotion.gait.schedule import standard_gaits
 from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings, Style
 from robocn_ros.locomotion.joint_guard import CommandGuard, JointGuard
-from robocn_ros.locomotion.motion import Motion
+from robocn_ros.locomotion.motion import Motion, Situation
 from robocn_ros.locomotion.preview.lipm import LipmModel
 from robocn_ros.locomotion.preview.pose import Pose, Poser
 from robocn_ros.locomotion.preview.reporting import Reporter
@@ -69,6 +73,7 @@ class LeggedMotion(Motion):
         self._reporter = Reporter(self.parts)
         self._commands = CommandGuard(robot)
         self._feedforward = ServoFeedforward(self.parts, settings.joint_stiffness)
+        self._gains = robot.servo_gains(settings.joint_stiffness)
         self._tipped, self._pace, self._owed = False, 1.0, 0.0
         self._stand()
         self._sent = self._wanted
@@ -83,8 +88,9 @@ class LeggedMotion(Motion):
         self._forces = body.forces(self._frame, self._frame, self._frame)
         self._wanted = self._feedforward.commands(self._frame, self._forces, self._imu, self._pace)
 
-    def step(self, time: float, dt: float, command: Command, measurement: Measurement) -> State:
+    def step(self, situation: Situation) -> Decision:
         """See Motion.step."""
+        time, dt, command, measurement = situation[:4]
         joints = measurement.joints
         if joints and self._commands.ramp.starts_at(measurement):
             self._rejoin(joints.positions)
@@ -95,16 +101,23 @@ class LeggedMotion(Motion):
             self._owed = 0.0
         self._sent = self._commands.limit(self._wanted, measurement, dt)
         settled = self._pace == 0.0 or (self._still() and not self._commands.ramp.active)
-        return self._reporter.state(
-            time,
-            self._phase(),
-            self._frame,
-            self._forces,
-            self._feedforward.torques,
-            self._sent,
-            settled,
-            self._notices(),
+        reference = self._reporter.reference(
+            time, self._phase(), self._frame, self._forces, self._feedforward.torques, settled
         )
+        return Decision(
+            reference, MotorCommand.for_servos(self._sent, self._gains), self._notices()
+        )
+
+    def take_over(self, state: State) -> None:
+        """See Motion.take_over. It comes to a stand where the robot is."""
+        x, y, heading = state.footprint
+        self._stand_at_once()
+        self._steering.stand_at(complex(x, y), heading)
+        self._imu, self._reporter = ImuErrors(self.parts.robot), Reporter(self.parts)
+        self._stand()
+        holding = state.motors is not None and not state.motors.impedance
+        self._sent = state.motors.positions if state.motors and holding else state.joint_positions
+        self._commands.start_from(self._sent, self._wanted)
 
     def _advance(self, time: float, dt: float, command: Command, measurement: Measurement) -> None:
         self._imu.update(measurement.imu, time, dt, self._frame.pose.rotation)

@@ -3,19 +3,39 @@
 from __future__ import annotations
 
 import abc
-from typing import Any
+from typing import Any, NamedTuple
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.state import State
+from robocn_ros.core.state import Decision, RobotState, State
 from robocn_ros.locomotion.command import Command
+from robocn_ros.terrain.terrain import FLAT, Terrain
 
 LONGEST_STEP = 0.05
 """The largest `dt`, in seconds, that a caller may pass to Motion.step."""
 
 
+_NOTHING = Measurement()
+
+
+class Situation(NamedTuple):
+    """All that a motion is given at one tick.
+
+    Attributes:
+        dt: Seconds to advance, from 0 to LONGEST_STEP. It is 0 when the clock has jumped.
+        estimate: What the robot believes of itself now; None if it senses nothing.
+    """
+
+    time: float
+    dt: float
+    command: Command
+    measurement: Measurement = _NOTHING
+    estimate: RobotState | None = None
+    terrain: Terrain = FLAT
+
+
 class Motion(abc.ABC):
-    """Turns commands into states. It knows no ROS, thread or device.
+    """Decides what the motors should do. It knows no ROS, thread or device.
 
     Attributes:
         drives_motors: Set it to refuse live changes that would give `problems`.
@@ -24,12 +44,15 @@ class Motion(abc.ABC):
     drives_motors = False
 
     @abc.abstractmethod
-    def step(self, time: float, dt: float, command: Command, measurement: Measurement) -> State:
-        """Advance by `dt` seconds, from 0 to LONGEST_STEP, and stamp the result with `time`.
+    def step(self, situation: Situation) -> Decision:
+        """Advance by one tick.
 
-        The caller passes a `dt` of 0 when the clock jumps. A smooth motion then repeats its pose;
-        its first step with a `dt` of 0 gives the standing pose to spawn a simulated robot in.
+        With a `dt` of 0 a smooth motion repeats its pose. Its first step with a `dt` of 0 gives
+        the standing pose to spawn a simulated robot in.
         """
+
+    def take_over(self, state: State) -> None:  # noqa: B027
+        """Carry on, with no jump in the commands, from where another motion left the robot."""
 
     def check_change(self, old: MachineSettings, new: MachineSettings) -> None:  # noqa: B027
         """Raise SettingsError, with the reason, if this live change cannot take effect."""

@@ -13,12 +13,17 @@ import pinocchio as pin
 from robocn_ros.core.arrays import Floats, Vector3
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.geometry import convex_hull, frac, signed_distance
-from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.rotations import to_quaternion
-from robocn_ros.core.state import NO_SUPPORT, Foot, Level, Notice, State
-from robocn_ros.locomotion.command import Command
+from robocn_ros.core.state import (
+    NO_SUPPORT,
+    Decision,
+    Foot,
+    Level,
+    Notice,
+    Reference,
+)
 from robocn_ros.locomotion.gait.settings import GaitSettings
-from robocn_ros.locomotion.motion import Motion
+from robocn_ros.locomotion.motion import Motion, Situation
 from robocn_ros.model.kinematics import LegSolver
 from robocn_ros.model.robot import Robot
 
@@ -77,8 +82,8 @@ class ExactMotion(Motion):
     def corners(self, settings: Any) -> list[float]:
         """The phases at which a foot lands, lifts or changes its pivot."""
 
-    def step(self, time: float, dt: float, command: Command, measurement: Measurement) -> State:
-        settings = command.settings
+    def step(self, situation: Situation) -> Decision:
+        time, settings = situation.time, situation.command.settings
         frequency = settings.frequency
         if frequency is None:
             frequency = self.resolved(settings)["frequency"]
@@ -92,7 +97,7 @@ class ExactMotion(Motion):
         ground = pose.com[:2]
         margin = signed_distance(ground, support) if support else NO_SUPPORT
         short = Notice(Level.WARN, "reach", "a foot is short of the solver's: shorten step")
-        return State(
+        reference = Reference(
             time=time,
             phase=phase,
             base_position=pose.base,
@@ -103,15 +108,14 @@ class ExactMotion(Motion):
             joint_positions=joints,
             joint_velocities=rates[6:],
             joint_efforts=np.zeros(len(joints)),
-            joint_commands=None,
             feet=pose.feet,
             com=pose.com,
             zmp=ground if support else None,  # The solvers are static.
             support=support,
             margin=margin,
             zmp_margin=margin,
-            notices=() if reached else (short,),
         )
+        return Decision(reference, None, () if reached else (short,))
 
     def check_change(self, old: Any, new: Any) -> None:
         if any(

@@ -1,4 +1,4 @@
-"""Turns what an operator asks for, and a clock that may misbehave, into steps of a Motion."""
+"""Command arbitration: which of the orders that a robot has been given it follows now."""
 
 from __future__ import annotations
 
@@ -8,20 +8,9 @@ from typing import Any
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import State
 from robocn_ros.locomotion.command import BodyPose, Command, Mode, Twist
-from robocn_ros.locomotion.motion import LONGEST_STEP, Motion
-
-_LEAP = 0.5
-"""Seconds between two ticks beyond which the clock is taken to have jumped."""
-
-
-def bounded_step(elapsed: float, period: float) -> float:
-    """How far to advance after `elapsed` seconds: not at all on a jump, a little after a stall."""
-    if not 0.0 < elapsed <= max(_LEAP, 3.0 * period):
-        return 0.0
-    return min(elapsed, max(LONGEST_STEP, 1.5 * period))
+from robocn_ros.locomotion.motion import Motion
 
 
 class CommandArbiter:
@@ -45,7 +34,6 @@ class CommandArbiter:
         self._idle: Twist | None = None
         self._silence = 0.0
         self._body_pose = BodyPose()
-        self._time: float | None = None
 
     def change(self, settings: MachineSettings) -> None:
         """Take new live settings, or raise SettingsError and keep the old."""
@@ -83,13 +71,10 @@ class CommandArbiter:
         self._cruising, self._resting = True, False
         return reply
 
-    def resume(self, *, restart: bool) -> None:
-        """Carry on after a break in the ticks; with `restart`, from the next measured joints."""
+    def resume(self) -> None:
+        """Carry on after a break in the ticks, without the twist from before it."""
         self.halted = False
         self._twist = None
-        self._time = None
-        if restart:
-            self.motion.restart()
 
     def command(self) -> Command:
         """The orders as they stand."""
@@ -99,24 +84,12 @@ class CommandArbiter:
             return Command(self.settings, Twist(), self._body_pose, mode)
         return Command(self.settings, twist, self._body_pose, Mode.GO)
 
-    def step(self, time: float, measurement: Measurement, elapsed: float | None = None) -> State:
-        """Advance to `time`. Give `elapsed` if a steadier clock has measured it."""
-        if self._time is None:
-            elapsed = 0.0
-        elif elapsed is None:
-            elapsed = time - self._time
-        self._time = time
+    def update(self, elapsed: float, last: State | None) -> Command:
+        """The orders for a tick that comes `elapsed` seconds after the one that gave `last`."""
         if 0.0 < self.settings.cmd_vel_timeout < self._silence:
             self._twist = None
         self._silence += max(elapsed, 0.0)
-
-        command = self.command()
-        dt = bounded_step(elapsed, 1.0 / self.settings.rate)
-        pieces = math.ceil(dt / LONGEST_STEP) or 1
-        piece = min(dt / pieces, LONGEST_STEP)
-        for left in range(pieces - 1, 0, -1):
-            self.motion.step(time - left * piece, piece, command, measurement)
-        return self.motion.step(time, piece, command, measurement)
+        return self.command()
 
     def _stop(self, *, resting: bool) -> None:
         if not self.settings.smooth:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from robocn_ros.core.arrays import Vector3
 from robocn_ros.core.geometry import Point, convex_hull, nearest_boundary_point
-from robocn_ros.core.state import State
+from robocn_ros.core.state import RobotState
 from robocn_ros.model.robot import Robot
 from robocn_ros.scene.shapes import Arrow, Colour, Ellipsoid, Label, Line, Shape, Surface
 
@@ -29,7 +29,7 @@ def margin_colour(margin: float, size: float) -> Colour:
     return red, green, blue, 1.0
 
 
-def scene_shapes(robot: Robot, state: State) -> list[Shape]:
+def scene_shapes(robot: Robot, state: RobotState) -> list[Shape]:
     """The shapes for one state. Whatever is empty or not finite in it is left out."""
     size = robot.size
     support = [corner for corner in state.support if _finite(*corner)]
@@ -49,7 +49,7 @@ def scene_shapes(robot: Robot, state: State) -> list[Shape]:
     return shapes
 
 
-def _soles(state: State, size: float) -> list[Shape]:
+def _soles(state: RobotState, size: float) -> list[Shape]:
     """The part of each flat foot that is down: a face, or the edge that it rolls on."""
     shapes: list[Shape] = []
     for index, foot in enumerate(state.feet):
@@ -102,7 +102,7 @@ def _margin(
     return shapes
 
 
-def _loads(state: State, size: float) -> list[Shape]:
+def _loads(state: RobotState, size: float) -> list[Shape]:
     shapes: list[Shape] = []
     few = len(state.feet) <= _MOST_LABELS
     # A sole's arrow stands beside it, where the leg does not hide it.

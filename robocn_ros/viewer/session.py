@@ -15,14 +15,14 @@ from robocn_ros.analysis.trial.figures import FallWatch, Tick
 from robocn_ros.core.errors import RobocnError, SettingsError
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.rotations import to_matrix, turn_between
-from robocn_ros.core.state import NO_SUPPORT, Foot, Level, Notice, State
+from robocn_ros.core.state import NO_SUPPORT, Decision, Foot, Level, Notice, State
 from robocn_ros.drivers.driver import Simulator
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.drivers.sim.simulators import open_simulator
 from robocn_ros.estimation.balance import BalanceEstimator
 from robocn_ros.locomotion.motion import LONGEST_STEP
 from robocn_ros.machines.loading import Setup
-from robocn_ros.runtime.arbiter import CommandArbiter
+from robocn_ros.runtime.loop import ControlLoop
 from robocn_ros.viewer.command_queue import Controls
 from robocn_ros.viewer.settings import ViewerSettings
 from robocn_ros.viewer.viewer import Viewer
@@ -49,7 +49,8 @@ class Session:
             raise SettingsError("smooth: the exact motion jumps, so it cannot drive joints")
         self._machine, self._physics = setup.machine, physics
         self.robot = setup.robot()
-        self.arbiter = CommandArbiter(setup.motion(self.robot), setup.settings)
+        self._loop = ControlLoop(self.robot, setup.motion(self.robot), setup.settings)
+        self.arbiter = self._loop.arbiter
         self._dt = min(1.0 / setup.settings.rate, LONGEST_STEP)
         self._paused = False
         self._simulator: Simulator | None = None
@@ -81,11 +82,11 @@ class Session:
         if not self._paused:
             self._time += self._dt
             if self._simulator:
-                self._measurement = self._simulator.step(self._plan.joint_commands, self._dt)
+                self._measurement = self._simulator.step(self._plan.motors, self._dt)
                 self._time = self._simulator.truth().time
         # A paused smooth motion has nothing new to show, but an exact one follows its settings.
         if not (self._paused and self.arbiter.settings.smooth):
-            self.state = self._plan = self.arbiter.step(self._time, self._measurement)
+            self.state = self._plan = self._loop.step(self._time, self._measurement)
             if self._simulator:
                 self.state = self._as_simulated(self._simulator)
         viewer.show(self.state)
@@ -101,7 +102,7 @@ class Session:
 
     def _begin(self) -> None:
         self._time, self._measurement, self._fallen = 0.0, Measurement(), False
-        self.state = self._plan = self.arbiter.step(0.0, self._measurement)
+        self.state = self._plan = self._loop.step(0.0, self._measurement)
         if self._physics:
             stiffness = self.arbiter.settings.joint_stiffness
             self._simulator = open_simulator(
@@ -113,21 +114,12 @@ class Session:
 
     def _restart(self, _motion: object) -> str:
         self._close_simulator()
-        self.arbiter.motion = self._machine.motion(self.robot, self.arbiter.settings)
-        self.arbiter.resume(restart=False)
+        self._loop.start_again(self._machine.motion(self.robot, self.arbiter.settings))
         self._begin()
         return "restarted"
 
     def _change(self, values: Mapping[str, Any]) -> None:
-        old = self.arbiter.settings
-        new = old.updated(**values)
-        if fixed := [
-            f"{name}: is read at the start; run the command again with it"
-            for name, declared in old.declarations().items()
-            if not declared.live and getattr(new, name) != getattr(old, name)
-        ]:
-            raise SettingsError(fixed)
-        self.arbiter.change(new)
+        self.arbiter.change(self.arbiter.settings.changed_live(**values))
 
     def _pause(self, paused: bool) -> None:
         self._paused = paused
@@ -163,4 +155,8 @@ class Session:
                 zmp_margin=NO_SUPPORT,
                 notices=(_FALLEN,),
             )
-        return self._estimator.update(truth.time, sensed, moved) or moved
+        return State.of(
+            Decision(plan.reference, plan.motors, plan.notices),
+            self._estimator.update(truth.time, sensed, moved) or moved,
+            plan.behaviour,
+        )

@@ -107,7 +107,7 @@ def test_export_is_the_motion_from_standing_a_row_a_tick(robocn):
         expected[f"base.{axis}"] = value
     for index, name in enumerate(walk.robot.joint_names):
         expected[name] = last.joint_positions[index]
-        expected[f"{name}.command"] = last.joint_commands[index]
+        expected[f"{name}.command"] = last.motors.positions[index]
     for name, foot in zip(walk.robot.feet, last.feet, strict=True):
         expected |= {f"{name}.contact": int(foot.contact), f"{name}.load": foot.load}
     assert {name: values[-1] for name, values in table.items()} == pytest.approx(expected, abs=1e-8)

@@ -8,6 +8,7 @@ from robocn_ros.config.share import share_directory
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.machines.loading import load_setup
+from support.stepping import stepped
 
 
 def read(name):
@@ -52,7 +53,9 @@ def test_nav2s_footprint_holds_the_feet(setup, motion):
     corner = np.abs(yaml.safe_load(local["footprint"])).min(axis=0)
     reach = np.zeros(2)
     for tick in range(300):
-        state = motion.step(tick * 0.02, 0.02, Command(setup.settings, Twist(speed)), Measurement())
+        state = stepped(
+            motion, tick * 0.02, 0.02, Command(setup.settings, Twist(speed)), Measurement()
+        )
         feet = np.array([foot.position[:2] for foot in state.feet]) - state.footprint[:2]
         reach = np.maximum(reach, np.abs(feet).max(axis=0))
     assert state.footprint[0] > 0.3

@@ -30,7 +30,7 @@ def simulate(rig, seconds, mode=lambda time: Mode.GO, sample=SAMPLE, **condition
             time = tick * rig.dt
             state = rig.at(time, rig.dt * bool(tick), mode=mode(time), measurement=sensed)
             for _ in range(round(rig.dt / sample)):
-                sensed = simulator.step(state.joint_commands, sample)
+                sensed = simulator.step(state.motors, sample)
                 altitude = simulator.data.xpos[1][2] - free
                 force = sensed.foot_forces.forces[0]
                 rows.append((sensed.joints.stamp, altitude, sensed.joints.positions[1], force))

@@ -65,7 +65,7 @@ def test_the_exact_hop_and_drop_are_the_solvers_in_metres_and_seconds(preset):
             assert altitude(rig, state) == pytest.approx(solved.altitude, abs=1e-8)
             assert state.linear_velocity[2] == pytest.approx(solved.velocity * ROOT_G, abs=1e-8)
             assert state.feet[0].load == pytest.approx(solved.load, abs=1e-6)
-            assert state.feet[0].contact == solved.contact and state.joint_commands is None
+            assert state.feet[0].contact == solved.contact and state.motors is None
             rig.assert_sound(state)
     assert solved.resting
 
@@ -179,15 +179,15 @@ def test_a_clock_jump_repeats_the_pose():
     rig = Rig("hopper")
     before, after = rig.run(2)[-1], rig.at(-50)
     assert after.base_position == before.base_position
-    assert (after.joint_commands == before.joint_commands).all()
+    assert (after.motors.positions == before.motors.positions).all()
 
 
 def test_activation_ramps_from_the_measured_pose():
     rig = Rig("hopper")
     found = Measurement(JointReading(0, np.array([0.02, rig.settings.sag])))
     states = [rig.at(0, measurement=found), *rig.run(0.1, measurement=found)]
-    assert states[0].joint_commands[0] == pytest.approx(0.02)
-    assert states[-1].joint_commands[0] < 0.02 and rig.sharpest_bend(states) < 0.1
+    assert states[0].motors.positions[0] == pytest.approx(0.02)
+    assert states[-1].motors.positions[0] < 0.02 and rig.sharpest_bend(states) < 0.1
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ def test_the_pose_depends_on_the_clock_and_not_on_history():
     state = used.step(12.5)
     assert state.phase == pytest.approx((0.2 + 12.5 * 0.7) % 1)
     assert np.array_equal(state.joint_positions, fresh.step(12.5).joint_positions)
-    assert state.joint_commands is None
+    assert state.motors is None
 
 
 def test_velocities_are_the_rate_of_the_pose():

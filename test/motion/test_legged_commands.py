@@ -10,6 +10,7 @@ from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.locomotion.command import Command, Mode, Twist
 from robocn_ros.locomotion.legged import LeggedMotion
+from support.stepping import stepped
 from support.walks import (
     Walk,
     assert_within_limits,
@@ -230,6 +231,6 @@ def test_slivers_of_a_tick_do_not_corrupt_the_dynamics():
 
 def test_a_step_of_no_time_repeats_the_pose(walk):
     before = walk.go(2.1, 0.1)[-1]
-    again = walk.motion.step(1e6, 0.0, Command(walk.settings, Twist(0.1)), Measurement())
+    again = stepped(walk.motion, 1e6, 0.0, Command(walk.settings, Twist(0.1)), Measurement())
     assert again.time == 1e6
-    assert (again.joint_commands == before.joint_commands).all()
+    assert (again.motors.positions == before.motors.positions).all()

@@ -37,19 +37,19 @@ def sensed(turn, frame="", mount=None, age=0.0):
 def test_sag_compensation_is_torque_over_stiffness_and_zero_turns_it_off():
     state = Walk(joint_stiffness=40).last
     assert np.abs(state.joint_efforts).max() > 1.0
-    assert state.joint_commands - state.joint_positions == pytest.approx(
+    assert state.motors.positions - state.joint_positions == pytest.approx(
         state.joint_efforts / 40, abs=1e-5
     )
     state = Walk(joint_stiffness=0).go(2, 0.1)[-1]
-    assert state.joint_commands == pytest.approx(state.joint_positions)
+    assert state.motors.positions == pytest.approx(state.joint_positions)
 
 
 def test_measured_joints_correct_a_wrong_stiffness():
     def soft_servos(time, last):
-        return Measurement(JointReading(time, last.joint_commands - last.joint_efforts / 28))
+        return Measurement(JointReading(time, last.motors.positions - last.joint_efforts / 28))
 
     state = Walk(dt=0.02, joint_stiffness=40).go(6, sense=soft_servos)[-1]
-    assert state.joint_commands - state.joint_efforts / 28 == pytest.approx(
+    assert state.motors.positions - state.joint_efforts / 28 == pytest.approx(
         state.joint_positions, abs=1e-3
     )
 
@@ -58,7 +58,7 @@ def test_activation_ramps_from_the_measured_pose_before_the_first_step(walk):
     found = walk.robot.rest + 0.01
     walk.motion.restart()
     states = walk.go(5, 0.1, sense=lambda time, last: Measurement(JointReading(time, found)))
-    commands = np.array([state.joint_commands for state in states])
+    commands = np.array([state.motors.positions for state in states])
     assert commands[0] == pytest.approx(found)
     first_step = next(i for i, state in enumerate(states) if not all(f.contact for f in state.feet))
     assert np.abs(np.diff(commands[:50], axis=0)).max() / walk.dt < 1.05
@@ -78,7 +78,7 @@ def test_a_restart_finishes_the_step_if_the_robot_is_on_its_plan_and_stands_if_n
 
     walk.motion.restart()
     lying = walk.go(0.02, sense=lambda time, last: Measurement(JointReading(time, walk.robot.rest)))
-    assert lying[0].joint_commands == pytest.approx(walk.robot.rest)
+    assert lying[0].motors.positions == pytest.approx(walk.robot.rest)
     assert all(foot.contact for foot in lying[0].feet)
 
 
@@ -126,4 +126,6 @@ def test_an_unusable_imu_falls_back_to_open_loop_and_says_so(walk, fault, cause)
     walk.go(2, 0.1, sense=sensed(lambda time: (1.2, 0, time), **fault))
     assert "open loop" in walk.says()
     assert cause in walk.says()
-    assert walk.last.joint_commands == pytest.approx(Walk(dt=0.02).go(2, 0.1)[-1].joint_commands)
+    assert walk.last.motors.positions == pytest.approx(
+        Walk(dt=0.02).go(2, 0.1)[-1].motors.positions
+    )

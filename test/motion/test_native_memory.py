@@ -11,6 +11,7 @@ from robocn_ros.drivers.sim.simulators import open_simulator
 from robocn_ros.estimation.balance import BalanceEstimator
 from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.scene.scene import scene_shapes
+from support.stepping import stepped
 from support.walks import Walk
 
 pytest.importorskip("mujoco")
@@ -42,9 +43,9 @@ def test_planning_physics_and_measuring_leak_nothing(heap_used, name, imu):
         for tick in range(6 * TICKS):
             time = simulator.truth().time
             sensed = sensed if imu else dataclasses.replace(sensed, imu=None)
-            state = walk.motion.step(time, walk.dt, command, sensed)
+            state = stepped(walk.motion, time, walk.dt, command, sensed)
             scene_shapes(robot, estimator.update(time, sensed, state))
-            sensed = simulator.step(state.joint_commands, walk.dt)
+            sensed = simulator.step(state.motors, walk.dt)
             sizes += [heap_used()] if tick % TICKS == 0 else []
     # The least that malloc hands out is 32 bytes. Caches fill at first, and a leak never stops.
     assert np.diff(sizes).min() < 16 * TICKS

@@ -5,9 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
-from robocn_ros.core.measurement import Measurement
 from robocn_ros.locomotion.command import Mode, Twist
-from robocn_ros.runtime.arbiter import CommandArbiter
+from robocn_ros.runtime.loop import ControlLoop
 from support.walks import (
     Walk,
     assert_within_limits,
@@ -20,12 +19,13 @@ from support.walks import (
 
 def test_choosing_to_rear_starts_it_even_after_a_command_has_timed_out():
     walk = Walk("bear")
-    arbiter = CommandArbiter(walk.motion, walk.settings)
+    loop = ControlLoop(walk.robot, walk.motion, walk.settings)
+    arbiter = loop.arbiter
     arbiter.drive(Twist())
     for tick in range(120):
         if tick == 20:
             arbiter.change(walk.settings.updated(gait="rear"))
-        state = arbiter.step(0.05 * tick, Measurement())
+        state = loop.step(0.05 * tick)
     assert attitude(state)[1] < -1.0
 
 

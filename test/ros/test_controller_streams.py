@@ -21,6 +21,7 @@ from support.controller_stand_in import (
     IdealJoints,
     TrajectoryController,
 )
+from support.stepping import stepped
 
 pytestmark = pytest.mark.ros
 
@@ -205,7 +206,7 @@ def test_it_waits_for_a_controller_that_starts_late(graph, robot):
 )
 def test_it_walks_in_mujoco_through_the_controller(graph, setup, robot, kind, parameters, seconds):
     pytest.importorskip("mujoco")
-    first = setup.motion(robot).step(0.0, 0.0, Command(setup.settings), Measurement())
+    first = stepped(setup.motion(robot), 0.0, 0.0, Command(setup.settings), Measurement())
     simulator = open_simulator("mujoco", robot, first, None, TrialSettings())
     controller = KINDS[kind](graph, robot, simulator, joints=shuffled(robot), **parameters)
     stream(graph, kind)

@@ -69,7 +69,7 @@ def test_a_whole_cycle_is_finite_and_drawable(preset, gait):
     body = Exact(preset, gait=gait, frequency=1)
     for time in np.arange(0, 1, 0.04 if gait != "stand" else 0.5):
         state = body.step(time)
-        assert np.isfinite(numbers(list(vars(state).values()))).all()
+        assert np.isfinite(numbers(list(vars(state.reference).values()))).all()
         assert_drawable(scene_shapes(body.robot, state))
 
 

@@ -13,6 +13,7 @@ from robocn_ros.drivers.servos.calibration import BusSettings, Calibration, Serv
 from robocn_ros.drivers.servos.servo_driver import ServoDriver
 from support.pca9685_chip import Chip, PwmServo
 from support.servo_robot import mountings, walker
+from support.stepping import aim
 
 DT = 0.01
 TRAVEL = math.radians(270)
@@ -32,7 +33,7 @@ def make_driver(first_channel=0, **settings):
 def stand_up(driver):
     driver.start()
     for _ in range(150):
-        measurement = driver.step(walker().stance, 0.05)
+        measurement = driver.step(aim(walker().stance), 0.05)
     return measurement
 
 
@@ -76,7 +77,7 @@ def test_servos_start_one_at_a_time_in_the_rest_pose_and_then_follow(i2c):
     assert driver.start().joints is None
     started = {}
     for tick in range(600):
-        measurement = driver.step(robot.stance, DT)
+        measurement = driver.step(aim(robot.stance), DT)
         for channel, horn in enumerate(horns):
             horn.move(DT)
             if chip.pulse(channel):
@@ -89,7 +90,7 @@ def test_servos_start_one_at_a_time_in_the_rest_pose_and_then_follow(i2c):
     assert measurement.joints.positions == pytest.approx(robot.stance, abs=COUNT / 2)
 
     transfers, i2c.wire_time = len(chip.history), 0.0
-    driver.step(robot.stance, DT)
+    driver.step(aim(robot.stance), DT)
     assert len(chip.history) == transfers + 1
     assert i2c.wire_time < DT / 2
 
@@ -133,11 +134,11 @@ def test_a_board_that_reboots_is_named_and_starts_again_one_servo_at_a_time(i2c)
     chip.power_on()
     writes = chip.writes
     for _ in range(3):
-        assert driver.step(walker().stance, DT).joints is None
+        assert driver.step(aim(walker().stance), DT).joints is None
     assert chip.writes == writes
     assert "(channel 0) is on the board at 0x40, which has rebooted" in errors(driver)[0]
     driver.start()
-    driver.step(walker().stance, DT)
+    driver.step(aim(walker().stance), DT)
     assert errors(driver) == [] and [n for n in range(16) if chip.pulse(n)] == [0]
 
 
@@ -145,13 +146,13 @@ def test_an_unplugged_board_is_named_and_arming_resumes_where_it_was(i2c):
     driver = make_driver()
     stand_up(driver)
     chip = i2c.chips.pop(0x40)
-    driver.step(walker().stance, DT)
+    driver.step(aim(walker().stance), DT)
     assert "lost the board at 0x40 on /dev/i2c-1: is it unplugged?" in errors(driver)[0]
     with pytest.raises(DriverError, match="board at 0x40, which does not answer"):
         driver.start()
     i2c.chips[0x40], held = chip, chip.history[-1]
     driver.start()
-    driver.step(walker().rest, DT)
+    driver.step(aim(walker().rest), DT)
     assert driver.armed and chip.history[-1] == held
 
 

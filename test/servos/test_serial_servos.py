@@ -14,6 +14,7 @@ from robocn_ros.drivers.servos.servo_driver import ServoDriver
 from support.servo_firmware import Dynamixel, Feetech
 from support.servo_robot import KINDS, STEP, ServoRobot
 from support.servo_wire import READ, SYNC_READ, SYNC_WRITE
+from support.stepping import aim
 
 DT = 0.01
 SWAY = 0.2 * 3 * DT
@@ -38,7 +39,7 @@ class Rig(ServoRobot):
         return self.driver.start()
 
     def step(self, targets, dt=DT):
-        self.measurement = self.driver.step(targets, dt)
+        self.measurement = self.driver.step(aim(targets), dt)
         self.wire.settle()
 
     def sway(self, ticks):
@@ -263,7 +264,7 @@ def test_replies_that_an_adapter_keeps_back_for_16_ms_are_still_used(running):
     running.wire.latency = 0.016
     running.wire[KNEE_ID].temperature = 50
     for _ in range(30):
-        running.driver.step(running.targets, DT)
+        running.driver.step(aim(running.targets), DT)
         time.sleep(DT)
     assert running.driver.armed
     assert f"{KNEE} (id 6): 50 °C, 11.9 V" in running.said(Level.OK)

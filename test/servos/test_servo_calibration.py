@@ -139,7 +139,7 @@ def test_a_calibration_that_does_not_match_the_robot_is_refused():
 
 def test_the_example_holds_the_walkers_gait_and_a_narrower_range_does_not():
     setup = load_setup("walker")
-    poses = gait_poses(setup.motion(walker()), setup.settings)
+    poses = gait_poses(walker(), setup.motion(walker()), setup.settings)
     example = read_calibration(share_directory() / "config/servos/walker.yaml")
     assert Linkage(example, walker()).misfits(poses) == []
     hip = walker().joint_names[1]

@@ -20,6 +20,7 @@ from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.model.load import load_robot
 from support import benches
 from support.engines import descendants, is_running, need_gazebo, running, wait_until
+from support.stepping import aim
 
 OWN_TAGS = """
 <link name="lidar"/>
@@ -82,7 +83,7 @@ def test_names_that_an_engine_reserves_or_would_misread_do_no_harm(engine):
     text = text.replace('"spindle"', '"flywheel"').replace('"bench"', '"__my robot__"')
     robot = load_robot(text, feet=("world",))
     with running(engine, robot, benches.still_state(robot, 0.2)) as simulator:
-        joints = simulator.step([0.0, 0.3], 0.8).joints
+        joints = simulator.step(aim([0.0, 0.3]), 0.8).joints
         assert simulator.truth().base_position[2] == pytest.approx(0.05, abs=0.003)
     assert joints.positions[1] == pytest.approx(0.3, abs=0.01)
 

@@ -11,6 +11,7 @@ from robocn_ros.core.arrays import GRAVITY
 from robocn_ros.core.errors import DriverError
 from support import benches
 from support.engines import BOTH_ENGINES, running
+from support.stepping import aim
 
 pytestmark = BOTH_ENGINES
 
@@ -47,7 +48,7 @@ def test_a_servo_sags_by_its_load_over_its_true_stiffness(engine, error):
 def test_torque_falls_in_a_line_from_stall_to_the_top_speed(engine):
     robot = benches.bench(effort=0.2, speed=8.0)
     with running(engine, robot, benches.still_state(robot), 50.0) as simulator:
-        readings = [simulator.step(np.array([0.0, 100.0]), 0.05).joints for _ in range(20)]
+        readings = [simulator.step(aim(np.array([0.0, 100.0])), 0.05).joints for _ in range(20)]
     speeds = np.array([reading.velocities[1] for reading in readings])
     torques = [reading.efforts[1] for reading in readings]
     assert torques == pytest.approx(0.2 * (1 - speeds / 8.0), abs=0.002)
@@ -57,14 +58,16 @@ def test_torque_falls_in_a_line_from_stall_to_the_top_speed(engine):
 def test_a_strong_slow_motor_follows_the_same_pd_law(engine):
     robot = benches.bench(effort=20.0, speed=2.0)
     with running(engine, robot, benches.still_state(robot), 10.0) as simulator:
-        assert simulator.step([0.0, 0.1], 0.7).joints.positions[1] == pytest.approx(0.1, abs=0.002)
+        assert simulator.step(aim([0.0, 0.1]), 0.7).joints.positions[1] == pytest.approx(
+            0.1, abs=0.002
+        )
 
 
 def test_a_stiff_sliding_servo_is_steady_under_a_light_link(engine):
     robot, _ = benches.pogo(thrust=True)
     robot = dataclasses.replace(robot, stiffness=np.full(2, 3e5), damping=np.full(2, 900.0))
     with running(engine, robot, benches.still_state(robot, 1.5)) as simulator:
-        joints = simulator.step([0.01, 0.0], 0.3).joints
+        joints = simulator.step(aim([0.01, 0.0]), 0.3).joints
     assert joints.positions[0] == pytest.approx(0.01, abs=1e-5)
     assert abs(joints.velocities[0]) < 0.002  # The undamped foot rings on.
 
@@ -72,7 +75,9 @@ def test_a_stiff_sliding_servo_is_steady_under_a_light_link(engine):
 def test_a_command_arrives_as_late_as_it_is_told_to(engine):
     robot = benches.bench()
     with running(engine, robot, benches.still_state(robot), 5.0, command_delay=0.023) as simulator:
-        speeds = [simulator.step(np.array([0, 1.0]), 0.001).joints.velocities[1] for _ in range(30)]
+        speeds = [
+            simulator.step(aim(np.array([0, 1.0])), 0.001).joints.velocities[1] for _ in range(30)
+        ]
     assert np.flatnonzero(np.abs(speeds) > 0.1)[0] == 23
 
 
@@ -123,7 +128,7 @@ def test_a_mimic_joint_follows_its_source(engine):
     robot = benches.bench_with_follower()
     targets = np.where(np.array(robot.joint_names) == "shoulder", -0.4, 0.0)
     with running(engine, robot, benches.still_state(robot), 200.0) as simulator:
-        positions = simulator.step(targets, 1.0).joints.positions
+        positions = simulator.step(aim(targets), 1.0).joints.positions
     angles = dict(zip(robot.joint_names, positions, strict=True))
     assert angles["shoulder"] == pytest.approx(-0.4, abs=0.01)
     assert angles["follower"] == pytest.approx(-2 * angles["shoulder"] + 0.1, abs=0.015)
@@ -148,7 +153,7 @@ def test_released_joints_go_limp_and_start_holds_them_where_they_are(engine):
     robot = benches.bench()
     with running(engine, robot, benches.still_state(robot), 200.0) as simulator:
         simulator.release()
-        sunk = simulator.step(np.zeros(2), 0.1).joints
+        sunk = simulator.step(aim(np.zeros(2)), 0.1).joints
         assert sunk.positions[0] > 0.15 and not sunk.efforts.any()
         simulator.start()
         held = simulator.step(None, 0.5).joints
@@ -159,7 +164,7 @@ def test_a_joint_stops_at_its_limit(engine):
     robot = benches.bench()
     with running(engine, robot, benches.still_state(robot, joints=[0.5, 0.0])) as simulator:
         assert simulator.start().joints.positions[0] == pytest.approx(0.5, abs=1e-3)
-        joints = simulator.step(np.array([2.0, 0.0]), 0.8).joints
+        joints = simulator.step(aim(np.array([2.0, 0.0])), 0.8).joints
     assert joints.positions[0] == pytest.approx(1.0, abs=0.01)
 
 
@@ -177,9 +182,9 @@ def test_bad_targets_are_refused_and_the_run_goes_on(engine):
     robot = benches.bench()
     with running(engine, robot, benches.still_state(robot)) as simulator:
         with pytest.raises(DriverError, match="not finite for spindle"):
-            simulator.step(np.array([0.0, math.nan]), 0.01)
+            simulator.step(aim(np.array([0.0, math.nan])), 0.01)
         with pytest.raises(DriverError, match="3 targets for 2 joints"):
-            simulator.step(np.zeros(3), 0.01)
+            simulator.step(aim(np.zeros(3)), 0.01)
         with pytest.raises(DriverError, match="cannot advance"):
             simulator.step(None, -0.01)
         assert simulator.step(None, 0.01).joints.stamp == 0.01

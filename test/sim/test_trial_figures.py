@@ -13,6 +13,7 @@ from robocn_ros.analysis.trial.run import Trial
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import InputError
 from robocn_ros.core.measurement import ForceReading, Measurement
+from robocn_ros.core.state import Decision, State
 from robocn_ros.drivers.driver import GroundTruth
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.locomotion.command import Command, Mode, Twist
@@ -47,12 +48,13 @@ def tick(time, asked=(0, 0, 0), real=None, *, roll=0.0, mount=None, force=1.0, f
     sway = math.sin(7 * time)
     place, heading = arc(asked, time)
     position, orientation = root_pose(place, heading, sway, mount=mount)
-    state = dataclasses.replace(
-        benches.still_state(BODY, 0.2, time=time),
+    reference = dataclasses.replace(
+        benches.still_state(BODY, 0.2, time=time).reference,
         base_position=position,
         base_orientation=orientation,
         footprint=(place.real, place.imag, math.remainder(heading, math.tau)),
     )
+    state = State.of(Decision(reference, None))
     pose = root_pose(*arc(real or asked, time), sway, roll, mount)
     nothing = np.zeros((0, 3))
     whole = GroundTruth(

@@ -51,7 +51,7 @@ def test_links_have_the_solvers_headings_and_heights_and_do_not_stretch(preset, 
         assert np.arctan2(links[:, 1], links[:, 0]) == pytest.approx(headings - headings.mean())
         floor = line[:, 2] - [joint.clearance * settings.length / 120 for joint in pose.joints]
         assert np.ptp(floor) < 1e-9
-        assert state.joint_commands is None
+        assert state.motors is None
 
 
 def test_without_wheels_the_contacts_are_the_solvers():

@@ -33,7 +33,7 @@ def figures(rig, twist, seconds, feedback="none", **conditions):
     assert waves[-1] > 2
     found = trial.between(*np.searchsorted(waves, [1, int(waves[-1])]) * rig.dt)
     print(f"\n{twist} {conditions}:", {name: round(v, 3) for name, v in vars(found).items()})
-    assert not trial.fell and not trial.states[-1].notices
+    assert not trial.fell and not trial.ticks[-1].state.notices
     return found
 
 

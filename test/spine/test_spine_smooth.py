@@ -102,10 +102,10 @@ def test_the_wave_grows_from_a_straight_body_and_dies_away(name):
     motors, cruise = rig.robot.actuated, rig.settings.cruise
     assert rig.at(0).settled and not rig.at(0).joint_positions.any()
     going = rig.run(4, cruise)
-    assert abs(going[0].joint_commands[motors]).max() < 1e-3
-    assert abs(going[-1].joint_commands[motors]).max() > 0.1 and not going[-1].settled
+    assert abs(going[0].motors.positions[motors]).max() < 1e-3
+    assert abs(going[-1].motors.positions[motors]).max() > 0.1 and not going[-1].settled
     stopping = rig.run(5)
-    assert stopping[-1].settled and not stopping[-1].joint_commands[motors].any()
+    assert stopping[-1].settled and not stopping[-1].motors.positions[motors].any()
     assert stopping[-1].footprint == pytest.approx(stopping[-2].footprint)
     for state in (going + stopping)[::25]:
         rig.assert_sound(state)
@@ -139,7 +139,7 @@ def test_a_clock_jump_repeats_the_pose():
     rig = Rig("spine")
     before = rig.run(2, (0.2, 0, 0))[-1]
     after = rig.at(-50, 0, (0.2, 0, 0))
-    assert (after.joint_commands == before.joint_commands).all()
+    assert (after.motors.positions == before.motors.positions).all()
     assert after.base_position == before.base_position
 
 
@@ -148,7 +148,7 @@ def test_activation_ramps_from_the_measured_pose_before_setting_off():
     motors = rig.robot.actuated
     found = Measurement(JointReading(0, np.where(motors, 0.5, 0.0)))
     states = [rig.at(0, measurement=found), *rig.run(0.8, (0.1, 0, 0), measurement=found)]
-    assert states[0].joint_commands[motors] == pytest.approx(0.5)
+    assert states[0].motors.positions[motors] == pytest.approx(0.5)
     assert states[-1].footprint == (0, 0, 0) and not states[-1].settled
     states += rig.run(3, (0.1, 0, 0), measurement=found)
     assert states[-1].footprint[0] > 0.05 and rig.sharpest_bend(states) < 0.02

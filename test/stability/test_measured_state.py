@@ -157,14 +157,13 @@ def test_a_gaits_joints_alone_give_its_footfalls(gait, has_imu):
     assert swings > 50
 
 
-def test_with_a_plan_it_keeps_the_plans_place_and_commands():
+def test_with_a_plan_it_keeps_the_plans_place():
     walk = Walk()
     plan = walk.go(3, 0.1, 0.0, 0.3)[-1]
     tilted = turned(0.1, 0, -2.0) @ pin.Quaternion(np.array(plan.base_orientation)).matrix()
     state = BalanceEstimator(walk.robot).update(
         3.0, sensed(3.0, plan.joint_positions, tilted), plan
     )
-    assert state.joint_commands is plan.joint_commands
     assert state.base_position[:2] == plan.base_position[:2]
     change = pin.Quaternion(np.array(state.base_orientation)) * (
         pin.Quaternion(np.array(plan.base_orientation)).inverse()

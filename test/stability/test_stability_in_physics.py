@@ -19,6 +19,7 @@ from robocn_ros.estimation.balance import BalanceEstimator
 from robocn_ros.locomotion.command import Command
 from robocn_ros.machines.loading import load_setup
 from support.robot_files import published_file
+from support.stepping import stepped
 
 mujoco = pytest.importorskip("mujoco")
 
@@ -38,7 +39,7 @@ def walked(name):
     trial = run_trial((robot, setup.motion(robot)), setup.settings, 5)
     assert not trial.fell
     assert trial.figures.steps > 8
-    engine = open_simulator("mujoco", robot, trial.states[0])
+    engine = open_simulator("mujoco", robot, trial.ticks[0].state)
     names = [f"joint{index}" for index in range(len(robot.joint_names))]
     addresses = [engine.model.joint(name).qposadr[0] for name in names]
     centres = []
@@ -118,7 +119,7 @@ def test_fewer_sensors_give_a_rougher_estimate(name, sensors, zmp_bound):
 def test_a_rigid_robot_tips_at_the_predicted_angle(name, degrees):
     setup, downhill = setup_of(name, joint_stiffness=0), math.radians(degrees)
     robot = setup.robot()
-    standing = setup.motion(robot).step(0, 0, Command(setup.settings), Measurement())
+    standing = stepped(setup.motion(robot), 0, 0, Command(setup.settings), Measurement())
     engine = open_simulator("mujoco", robot, standing, 5000.0, TrialSettings(friction=3))
     engine.start()
     state = BalanceEstimator(robot).update(0.5, engine.step(None, 0.5))

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.state import Foot, State
+from robocn_ros.core.state import Decision, Foot, Reference, State
 from robocn_ros.locomotion.motion import Motion
 from robocn_ros.model.formats.urdf_writer import (
     Actuator,
@@ -20,13 +20,14 @@ from robocn_ros.model.formats.urdf_writer import (
 )
 from robocn_ros.model.load import load_robot
 from robocn_ros.model.robot import Spring
+from support.stepping import aim
 
 
 def still_state(robot, height=0.0, joints=None, time=0.0):
     """Upright over the origin. The simulators lift a robot that would start inside the floor."""
     joints = np.array(robot.stance if joints is None else joints, dtype=float)
     zeros = np.zeros_like(joints)
-    return State(
+    reference = Reference(
         time=time,
         phase=0.0,
         base_position=(0.0, 0.0, height),
@@ -37,7 +38,6 @@ def still_state(robot, height=0.0, joints=None, time=0.0):
         joint_positions=joints,
         joint_velocities=zeros,
         joint_efforts=zeros,
-        joint_commands=joints,
         feet=[Foot((0.0, 0.0, 0.0), True, 0.0) for _ in robot.feet],
         com=(0.0, 0.0, height),
         zmp=None,
@@ -45,6 +45,7 @@ def still_state(robot, height=0.0, joints=None, time=0.0):
         margin=0.0,
         zmp_margin=0.0,
     )
+    return State.of(Decision(reference, aim(joints)))
 
 
 class Hold(Motion):
@@ -53,9 +54,10 @@ class Hold(Motion):
     def __init__(self, robot, height=0.0):
         self.robot, self.height, self.given = robot, height, []
 
-    def step(self, time, dt, command, measurement):
-        self.given.append(measurement)
-        return still_state(self.robot, self.height, time=time)
+    def step(self, situation):
+        self.given.append(situation.measurement)
+        state = still_state(self.robot, self.height, time=situation.time)
+        return Decision(state.reference, state.motors)
 
 
 def bench_urdf(effort=5.0, speed=8.0, extra=""):

@@ -8,6 +8,7 @@ import pinocchio as pin
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.locomotion.command import Command
 from robocn_ros.machines.loading import load_setup
+from support.stepping import stepped
 
 
 class Exact:
@@ -23,7 +24,7 @@ class Exact:
         return self.step(0.0, self.settings.updated(phase=phase))
 
     def step(self, time, settings=None):
-        return self.motion.step(time, 0.0, Command(settings or self.settings), Measurement())
+        return stepped(self.motion, time, 0.0, Command(settings or self.settings), Measurement())
 
 
 @functools.lru_cache(maxsize=1)

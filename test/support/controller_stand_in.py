@@ -16,6 +16,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from robocn_ros.core.measurement import JointReading, Measurement
 from support.ros_graph import PATIENCE
+from support.stepping import aim
 
 PERIOD = 0.01
 
@@ -90,7 +91,7 @@ class Controller:
         self._streaming = len(self.commands) > count
         updates = round(self._parameters.get("update_rate", 100) * PERIOD)
         for _ in range(updates):
-            self.measurement = self._driver.step(self._update(), PERIOD / updates)
+            self.measurement = self._driver.step(aim(self._update()), PERIOD / updates)
             self.time += PERIOD / updates
 
     def _publish(self):

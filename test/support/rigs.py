@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import operator
 
 import numpy as np
 import pinocchio as pin
@@ -13,6 +14,7 @@ from robocn_ros.machines.loading import load_setup
 from robocn_ros.scene.scene import scene_shapes
 from robocn_ros.scene.shapes import Arrow, Ellipsoid, Line, Surface
 from support.plane import brute_force_margin
+from support.stepping import stepped
 
 
 class Rig:
@@ -32,7 +34,7 @@ class Rig:
     def at(self, time, dt=0.0, twist=(), mode=Mode.GO, measurement=None):
         command = Command(self.settings, Twist(*twist), mode=mode)
         self.time = time
-        return self.motion.step(time, dt, command, measurement or Measurement())
+        return stepped(self.motion, time, dt, command, measurement or Measurement())
 
     def run(self, seconds, twist=(), **more):
         ticks = range(round(seconds / self.dt))
@@ -67,15 +69,15 @@ class Rig:
 
     def assert_within_limits(self, states):
         robot = self.robot
-        for stream in ("joint_positions", "joint_commands"):
-            joints = np.array([getattr(state, stream) for state in states])
+        for stream in ("joint_positions", "motors.positions"):
+            joints = np.array([operator.attrgetter(stream)(state) for state in states])
             inside = (robot.lower <= joints) & (joints <= robot.upper)
             slow = abs(np.diff(joints, axis=0)) <= robot.speed * self.dt + 1e-12
             assert inside[:, robot.actuated].all() and slow[:, robot.actuated].all()
 
     def sharpest_bend(self, states):
         """The largest change of a motor's velocity between ticks, as a share of its top speed."""
-        joints = np.array([state.joint_commands for state in states])
+        joints = np.array([state.motors.positions for state in states])
         bends = abs(np.diff(joints, 2, axis=0)) / self.dt / self.robot.speed
         return bends[:, self.robot.actuated].max()
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 
 import numpy as np
 import pinocchio as pin
@@ -9,6 +10,7 @@ import pinocchio as pin
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.locomotion.command import BodyPose, Command, Mode, Twist
 from robocn_ros.machines.loading import load_setup
+from support.stepping import stepped
 
 
 class Walk:
@@ -19,7 +21,7 @@ class Walk:
         self.settings, self.robot = setup.settings, setup.robot()
         self.motion = setup.motion(self.robot)
         self.dt = dt
-        self.states = [self.motion.step(0.0, 0.0, Command(self.settings), Measurement())]
+        self.states = [stepped(self.motion, 0.0, 0.0, Command(self.settings), Measurement())]
 
     @property
     def last(self):
@@ -36,7 +38,7 @@ class Walk:
         count = round(seconds / self.dt)
         for _ in range(count):
             time = self.last.time + self.dt
-            self.states.append(self.motion.step(time, self.dt, command, sense(time, self.last)))
+            self.states.append(stepped(self.motion, time, self.dt, command, sense(time, self.last)))
         return self.states[-count:]
 
     def says(self):
@@ -124,8 +126,8 @@ def velocity_jumps(rows, dt):
 
 
 def assert_within_limits(robot, states, dt):
-    for name in ("joint_positions", "joint_commands"):
-        rows = np.array([getattr(state, name) for state in states])
+    for name in ("joint_positions", "motors.positions"):
+        rows = np.array([operator.attrgetter(name)(state) for state in states])
         assert (rows >= robot.lower - 1e-9).all(), name
         assert (rows <= robot.upper + 1e-9).all(), name
         assert (np.abs(np.diff(rows, axis=0)) <= robot.speed * dt + 1e-9).all(), name

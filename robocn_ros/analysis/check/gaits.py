@@ -12,7 +12,6 @@ import numpy as np
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import Level, State
 from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.locomotion.envelope.envelope import Bound, Envelope
@@ -22,6 +21,7 @@ from robocn_ros.locomotion.legged import LeggedMotion
 from robocn_ros.locomotion.motion import LONGEST_STEP, Motion
 from robocn_ros.machines.machine import Machine
 from robocn_ros.model.robot import Robot
+from robocn_ros.runtime.loop import ControlLoop
 
 _TOO_FAST = 20.0  # m/s or rad/s
 _SETTLING = 6.0  # s
@@ -101,10 +101,10 @@ def _last_cycle(
         period = _SETTLING  # It takes many hops to pump itself up, and those ask the most.
     dt = min(period / 60 if travels or not settings.smooth else 1.0 / settings.rate, LONGEST_STEP)
     lead_in = math.ceil(_SETTLING / LONGEST_STEP) * travels
-    time, states = 0.0, []
+    loop, time, states = ControlLoop(robot, motion, settings), 0.0, []
     for step in [0.0] + [LONGEST_STEP] * lead_in + [dt] * min(math.ceil(period / dt), 2000):
         time += step
-        states.append(motion.step(time, step, command, Measurement()))
+        states.append(loop.step(time, elapsed=step, command=command))
     return states[lead_in:]
 
 

@@ -86,7 +86,7 @@ class FallWatch:
 
 def measure(robot: Robot, ticks: Sequence[Tick], fell: bool, lead_in: float) -> Figures:
     """Sum up two or more ticks. The speeds leave out the first `lead_in` seconds."""
-    states, truths = [tick.state for tick in ticks], [tick.truth for tick in ticks]
+    states, truths = [tick.state.reference for tick in ticks], [tick.truth for tick in ticks]
     times = np.array([truth.time for truth in truths]) - truths[0].time
     true = paths.true_path(robot, states, truths).from_start()
     planned = paths.planned_path(states).from_start()
@@ -115,14 +115,16 @@ def measure(robot: Robot, ticks: Sequence[Tick], fell: bool, lead_in: float) -> 
 
 def _tilt(tick: Tick) -> float:
     """Degrees between the floor's normal as the root link should see it, and as it does."""
-    planned = to_matrix(tick.state.base_orientation)[2]
+    planned = to_matrix(tick.state.reference.base_orientation)[2]
     true = to_matrix(tick.truth.base_orientation)[2]
     return math.degrees(math.acos(max(-1.0, min(1.0, float(planned @ true)))))
 
 
 def _has_collapsed(tick: Tick) -> bool:
     """Heights are above the lowest foot, so that a world's floor may go down."""
-    planned = tick.state.com[2] - min(foot.position[2] for foot in tick.state.feet)
+    planned = tick.state.reference.com[2] - min(
+        foot.position[2] for foot in tick.state.reference.feet
+    )
     true = tick.truth.com[2] - tick.truth.foot_positions[:, 2].min()
     return bool(true < _FALLEN_HEIGHT * planned)
 

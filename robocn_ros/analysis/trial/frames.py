@@ -27,7 +27,7 @@ def prepare_rendering() -> None:
 def draw_frames(figure: Any, trial: Trial) -> None:
     """Fill a Matplotlib figure with twelve pictures, whichever engine ran the trial."""
     mujoco = require("mujoco", "Drawing frames", "pip install mujoco")
-    stage = MujocoSimulator(trial.robot, trial.states[0], None, TrialSettings())
+    stage = MujocoSimulator(trial.robot, trial.ticks[0].state, None, TrialSettings())
     heights = [truth.com[2] for truth in trial.truths]
     camera = mujoco.MjvCamera()
     camera.azimuth, camera.elevation = 115.0, -15.0

@@ -10,7 +10,7 @@ import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats, Places
 from robocn_ros.core.rotations import to_matrix, turn_between
-from robocn_ros.core.state import State
+from robocn_ros.core.state import RobotState
 from robocn_ros.drivers.driver import GroundTruth
 from robocn_ros.model.robot import Robot
 
@@ -35,13 +35,13 @@ class Path(NamedTuple):
         return steps
 
 
-def planned_path(states: Sequence[State]) -> Path:
+def planned_path(states: Sequence[RobotState]) -> Path:
     """Where odometry says that base_footprint went."""
     x, y, heading = np.array([state.footprint for state in states]).T
     return Path(x + 1j * y, np.unwrap(heading))
 
 
-def true_path(robot: Robot, states: Sequence[State], truths: Sequence[GroundTruth]) -> Path:
+def true_path(robot: Robot, states: Sequence[RobotState], truths: Sequence[GroundTruth]) -> Path:
     """Where base_footprint really went: it is carried as the planned body is onto the true one."""
     is_chain = not robot.legs and len(robot.feet) > 2
     meant, real, veer = _by_feet(robot, states, truths) if is_chain else _by_root(states, truths)
@@ -50,7 +50,7 @@ def true_path(robot: Robot, states: Sequence[State], truths: Sequence[GroundTrut
 
 
 def _by_root(
-    states: Sequence[State], truths: Sequence[GroundTruth]
+    states: Sequence[RobotState], truths: Sequence[GroundTruth]
 ) -> tuple[Places, Places, Floats]:
     """The root link's planned and true places, and how far it is turned from the plan."""
     turns = [
@@ -62,12 +62,12 @@ def _by_root(
 
 
 def _by_feet(
-    robot: Robot, states: Sequence[State], truths: Sequence[GroundTruth]
+    robot: Robot, states: Sequence[RobotState], truths: Sequence[GroundTruth]
 ) -> tuple[Places, Places, Floats]:
     """The same for the best fit of all the feet. A chain's root link wags as its servos give."""
     data, frames = robot.model.createData(), [robot.link_frame(foot) for foot in robot.feet]
 
-    def feet(state: State) -> list[complex]:
+    def feet(state: RobotState) -> list[complex]:
         q = np.concatenate([state.base_position, state.base_orientation, state.joint_positions])
         pin.framesForwardKinematics(robot.model, data, q)
         return [complex(*data.oMf[frame].translation[:2]) for frame in frames]

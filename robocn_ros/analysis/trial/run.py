@@ -13,7 +13,7 @@ from robocn_ros.analysis.trial.figures import FallWatch, Figures, Tick, measure
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import InputError
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.state import State
+from robocn_ros.core.state import MotorCommand, Reference
 from robocn_ros.drivers.driver import GroundTruth
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.drivers.sim.simulators import open_simulator
@@ -21,6 +21,7 @@ from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.locomotion.motion import LONGEST_STEP, Motion
 from robocn_ros.machines.machine import Machine
 from robocn_ros.model.robot import Robot
+from robocn_ros.runtime.loop import ControlLoop
 
 MOST_TICKS = 400_000
 """Every tick is kept, at about 6 KB each."""
@@ -44,9 +45,9 @@ class Trial:
     fell: bool
 
     @functools.cached_property
-    def states(self) -> list[State]:
-        """What the motion planned at each tick."""
-        return [tick.state for tick in self.ticks]
+    def states(self) -> list[Reference]:
+        """What the motion intended at each tick."""
+        return [tick.state.reference for tick in self.ticks]
 
     @functools.cached_property
     def measurements(self) -> list[Measurement]:
@@ -108,7 +109,8 @@ def run_trial(
     orders = command or (lambda time: cruising)
     hidden = {name: None for name in FEEDBACK["forces"] if name not in FEEDBACK[feedback]}
 
-    first_state = motion.step(0.0, 0.0, orders(0.0), Measurement())
+    loop = ControlLoop(robot, motion, settings)
+    first_state = loop.step(0.0, command=orders(0.0))
     simulator = open_simulator(engine, robot, first_state, settings.joint_stiffness, trial_settings)
     has_fallen = FallWatch(robot)
     ticks: list[Tick] = []
@@ -118,13 +120,13 @@ def run_trial(
             truth = simulator.truth()
             order = orders(truth.time)
             sensed = dataclasses.replace(measurement, **hidden)
-            state = motion.step(truth.time, dt if index else 0.0, order, sensed)
+            state = loop.step(truth.time, sensed, dt if index else 0.0, order)
             ticks.append(Tick(order, state, measurement, truth))
             if watch is not None:
                 watch(ticks[-1])
             if index and has_fallen(ticks[-1]):
                 return Trial(robot, trial_settings, ticks, fell=True)
             # An exact motion has no commands; its pose is sent, which shows why it has none.
-            targets = state.joint_commands
-            measurement = simulator.step(state.joint_positions if targets is None else targets, dt)
+            motors = state.motors or MotorCommand.for_servos(state.reference.joint_positions)
+            measurement = simulator.step(motors, dt)
     return Trial(robot, trial_settings, ticks, fell=False)

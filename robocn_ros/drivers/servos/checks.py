@@ -7,11 +7,12 @@ import numpy as np
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.core.measurement import Measurement
 from robocn_ros.drivers.servos.bus import Inspection
 from robocn_ros.drivers.servos.calibration import BusSettings, Servo
 from robocn_ros.locomotion.command import Command, Mode, Twist
 from robocn_ros.locomotion.motion import Motion
+from robocn_ros.model.robot import Robot
+from robocn_ros.runtime.loop import ControlLoop
 
 COOLED = 5.0
 """Degrees below `max_temperature` that a servo must be for torque to go on."""
@@ -24,18 +25,18 @@ _SAMPLE_TIME = 0.025
 _SECONDS_EACH = 4.0
 
 
-def gait_poses(motion: Motion, settings: MachineSettings) -> Floats:
+def gait_poses(robot: Robot, motion: Motion, settings: MachineSettings) -> Floats:
     """Rows of the joint commands of a fresh motion, flat out in each direction, then resting."""
     twists = [Twist(*(way * _FLAT_OUT * row)) for row in np.eye(3) for way in (1, -1)]
     commands = [Command(settings, twist) for twist in (Twist(*settings.cruise), *twists)]
+    loop = ControlLoop(robot, motion, settings)
     poses: list[Floats] = []
     for command in (*commands, Command(settings, mode=Mode.REST)):
         for _ in range(round(_SECONDS_EACH / _SAMPLE_TIME)):
-            dt = _SAMPLE_TIME if poses else 0.0
-            pose = motion.step(len(poses) * dt, dt, command, Measurement()).joint_commands
-            if pose is None:
+            motors = loop.step(len(poses) * _SAMPLE_TIME, command=command).motors
+            if motors is None:
                 raise SettingsError("smooth: servos cannot follow the exact motion: set it to true")
-            poses.append(pose.copy())
+            poses.append(motors.positions.copy())
     return np.array(poses)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from robocn_ros.core.arrays import Flags, Floats
 from robocn_ros.core.errors import DriverError
 from robocn_ros.core.measurement import JointReading, Measurement
-from robocn_ros.core.state import Level, Notice
+from robocn_ros.core.state import Level, MotorCommand, Notice
 from robocn_ros.drivers.driver import Driver
 from robocn_ros.drivers.servos.buses import make_bus
 from robocn_ros.drivers.servos.calibration import Calibration
@@ -110,7 +110,7 @@ class ServoDriver(Driver):
         self._health.readings = known
         return self._measurement()
 
-    def step(self, targets: Floats | None, dt: float) -> Measurement:
+    def step(self, motors: MotorCommand | None, dt: float) -> Measurement:
         dt = min(dt, LONGEST_STEP) if dt > 0 else 0.0
         health = self._health
         health.time += dt
@@ -118,7 +118,7 @@ class ServoDriver(Driver):
         if not (self._is_open and self._is_watching):
             return Measurement()
         try:
-            self._advance(targets, dt)
+            self._advance(None if motors is None else motors.positions, dt)
             ids, angles = self._linkage.addresses, self._goals.angles.tolist()
             goals = {ids[i]: angles[i] for i in self._powered if ids[i] not in health.failed}
             feedback = self._bus.exchange(goals, dt)

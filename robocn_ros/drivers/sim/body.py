@@ -147,7 +147,7 @@ def physics_body(
     q[2] -= min(0.0, *(each.lowest(data.oMi[each.body]) for each in colliders))
     foot_frames = tuple(leg.frame for leg in robot.legs) or tuple(map(robot.link_frame, robot.feet))
     stiffness, damping = robot.servo_gains(joint_stiffness)
-    commands = first_state.joint_commands
+    motors = first_state.motors
     return PhysicsBody(
         robot=robot,
         model=model,
@@ -157,7 +157,7 @@ def physics_body(
         stiffness=stiffness * (1.0 + trial.stiffness_error),
         damping=damping,
         first_q=q,
-        first_targets=q[7:] if commands is None else np.where(robot.actuated, commands, 0.0),
+        first_targets=q[7:] if motors is None else np.where(robot.actuated, motors.positions, 0.0),
     )
 
 

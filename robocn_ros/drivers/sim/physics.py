@@ -16,6 +16,7 @@ from robocn_ros.core.arrays import GRAVITY, Floats, Indices, Quaternion, Vector3
 from robocn_ros.core.errors import DriverError
 from robocn_ros.core.measurement import ForceReading, ImuReading, JointReading, Measurement
 from robocn_ros.core.rotations import to_quaternion
+from robocn_ros.core.state import MotorCommand
 from robocn_ros.drivers.driver import GroundTruth, Simulator
 from robocn_ros.drivers.sim.body import PHYSICS_STEP, PhysicsBody
 from robocn_ros.drivers.sim.settings import TrialSettings
@@ -80,13 +81,13 @@ class PhysicsSimulator(Simulator):
             self._powered = True
         return self._measure()
 
-    def step(self, targets: Floats | None, dt: float) -> Measurement:
+    def step(self, motors: MotorCommand | None, dt: float) -> Measurement:
         """Advance by `dt` seconds. Time passes after `release` too."""
         before, first = self._sample(), self._steps
         if not 0.0 <= dt < math.inf:
             raise DriverError(f"a simulator cannot advance by {dt} s")
-        if targets is not None and self._powered:
-            self._on_the_way.append((first + self._delay_steps, self._checked(targets)))
+        if motors is not None and self._powered:
+            self._on_the_way.append((first + self._delay_steps, self._checked(motors.positions)))
         # The engine keeps its own step and stays within half of one of this clock.
         self._time += dt
         last = round(self._time / PHYSICS_STEP)

@@ -1,4 +1,4 @@
-"""From the planner's frames to a State in odom."""
+"""From the planner's frames to a Reference in odom."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.geometry import Point, frac, signed_distance
-from robocn_ros.core.state import NO_SUPPORT, Foot, Notice, State
+from robocn_ros.core.state import NO_SUPPORT, Foot, Reference
 from robocn_ros.locomotion.envelope.sampling import PlannerParts
 from robocn_ros.locomotion.preview.whole_body import Forces, Frame
 
@@ -45,18 +45,16 @@ class Reporter:
         self._orientation = (sign * x, sign * y, sign * z, sign * w)
         return self._orientation
 
-    def state(
+    def reference(
         self,
         time: float,
         phase: float,
         frame: Frame,
         forces: Forces,
         torques: Floats,
-        commands: Floats,
         settled: bool,
-        notices: Sequence[Notice],
-    ) -> State:
-        """The State of one tick."""
+    ) -> Reference:
+        """The Reference of one tick."""
         pose, contact_phase = frame.pose, frame.pose.contact_phase
         x, y, z, *quaternion = frame.configuration[:7].tolist()
         vx, vy, vz, wx, wy, wz = frame.velocity[:6].tolist()
@@ -73,7 +71,7 @@ class Reporter:
             touching = [place] if len(patch) == 1 else self._points(patch)
             feet.append(Foot((*place, foot_z), bool(patch), load, touching))
         under_root = pose.sway.place - self._parts.lipm.origin * cmath.rect(1.0, pose.sway.heading)
-        return State(
+        return Reference(
             time=time,
             phase=frac(phase),
             base_position=(*self._point(x, y), z),
@@ -87,7 +85,6 @@ class Reporter:
             joint_positions=frame.configuration[7:],
             joint_velocities=frame.velocity[6:],
             joint_efforts=torques,
-            joint_commands=commands,
             feet=feet,
             com=(*com, forces.com[2]),
             zmp=zmp,
@@ -95,5 +92,4 @@ class Reporter:
             margin=signed_distance(com, support) if support else NO_SUPPORT,
             zmp_margin=NO_SUPPORT if zmp is None else signed_distance(zmp, support),
             settled=settled,
-            notices=notices,
         )

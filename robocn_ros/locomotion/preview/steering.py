@@ -61,6 +61,11 @@ class Steering:
         if not self.plan.standing:
             self.plan = self._new_plan(*self.plan.path())
 
+    def stand_at(self, under_root: complex, heading: float) -> None:
+        """Start a new plan, standing with the root link over a place."""
+        place = under_root + self._parts.lipm.origin * cmath.rect(1.0, heading)
+        self.plan = self._new_plan(place, heading)
+
     @property
     def in_posture(self) -> bool:
         """The body has all but reached its height and attitude."""

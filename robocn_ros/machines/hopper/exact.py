@@ -7,9 +7,8 @@ from typing import Any
 
 from robocn_ros.core.arrays import GRAVITY
 from robocn_ros.core.geometry import frac
-from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.state import Level, Notice, State
-from robocn_ros.locomotion.command import Command
+from robocn_ros.core.state import Decision, Level, Notice
+from robocn_ros.locomotion.motion import Situation
 from robocn_ros.machines.hopper.motion import Hop, HopperMotion
 from robocn_ros.machines.hopper.settings import TALLEST, HopperSettings
 from robocn_ros.solvers.hopper import solve_drop, solve_hop
@@ -20,8 +19,9 @@ class ExactHop(HopperMotion):
 
     _released_at: float | None = None
 
-    def step(self, time: float, dt: float, command: Command, measurement: Measurement) -> State:
-        settings: Any = command.settings
+    def step(self, situation: Situation) -> Decision:
+        time = situation.time
+        settings: Any = situation.command.settings
         self._settings = settings
         period = settings.period(settings.height)
         frequency = 1.0 / period if settings.frequency is None else settings.frequency
@@ -44,7 +44,7 @@ class ExactHop(HopperMotion):
             )
         speed_unit = math.sqrt(GRAVITY * unit) * frequency * period
         hop = Hop(solved.altitude * unit, solved.velocity * speed_unit)
-        return self._state(time, frac(cycles), hop, None, True, _bottoming_out(settings))
+        return self._decision(time, frac(cycles), hop, None, True, _bottoming_out(settings))
 
     def problems(self) -> list[str]:
         return ["smooth: the exact motion has no thrust, so a real hopper would come to rest"]

@@ -11,7 +11,7 @@ import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.state import NO_SUPPORT, Foot, Notice, State
+from robocn_ros.core.state import NO_SUPPORT, Decision, Foot, MotorCommand, Notice, Reference
 from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.hopper.body import free_height
 from robocn_ros.machines.hopper.settings import GAITS, HopperSettings
@@ -33,10 +33,11 @@ class Hop(NamedTuple):
 
 
 class HopperMotion(Motion):
-    """A motion that has a drop to release, and makes a State of a Hop."""
+    """A motion that has a drop to release, and makes a Decision of a Hop."""
 
     def __init__(self, robot: Robot, settings: HopperSettings) -> None:
         self._settings = settings
+        self._gains = robot.servo_gains(settings.joint_stiffness)
         self._free_height = free_height(settings)
         self._model, self._data = robot.model, robot.model.createData()
 
@@ -59,7 +60,7 @@ class HopperMotion(Motion):
     def _release(self) -> None:
         """Forget how far the drop has gone."""
 
-    def _state(
+    def _decision(
         self,
         time: float,
         phase: float,
@@ -67,7 +68,7 @@ class HopperMotion(Motion):
         commands: Floats | None,
         settled: bool,
         notices: Sequence[Notice],
-    ) -> State:
+    ) -> Decision:
         settings = self._settings
         wanted = hop.thrust - hop.altitude
         contact, bottomed_out = wanted >= 0.0, wanted > settings.travel
@@ -82,7 +83,7 @@ class HopperMotion(Motion):
         support = [(0.0, 0.0)] if contact else []
         margin = 0.0 if contact else NO_SUPPORT
         compressing = hop.thrust_velocity - hop.velocity if contact else 0.0
-        return State(
+        reference = Reference(
             time=time,
             phase=phase,
             base_position=base,
@@ -93,7 +94,6 @@ class HopperMotion(Motion):
             joint_positions=joints,
             joint_velocities=np.array([hop.thrust_velocity, compressing]),
             joint_efforts=np.array([force, -force]),
-            joint_commands=commands,
             feet=(
                 Foot((0.0, 0.0, max(0.0, -wanted)), contact, compression / settings.sag, support),
             ),
@@ -103,6 +103,7 @@ class HopperMotion(Motion):
             margin=margin,
             zmp_margin=margin,
             settled=settled,
-            notices=notices,
             extras={"compression": compression, "bottomed_out": float(bottomed_out)},
         )
+        motors = None if commands is None else MotorCommand.for_servos(commands, self._gains)
+        return Decision(reference, motors, notices)

@@ -10,11 +10,11 @@ import numpy as np
 from robocn_ros.core.arrays import GRAVITY
 from robocn_ros.core.geometry import clamp, frac
 from robocn_ros.core.measurement import Measurement, is_fresh
-from robocn_ros.core.state import State
-from robocn_ros.locomotion.command import Command, Mode
+from robocn_ros.core.state import Decision
+from robocn_ros.locomotion.command import Mode
 from robocn_ros.locomotion.easing import Follower
 from robocn_ros.locomotion.joint_guard import CommandGuard
-from robocn_ros.locomotion.motion import LONGEST_STEP
+from robocn_ros.locomotion.motion import LONGEST_STEP, Situation
 from robocn_ros.machines.hopper.body import STROKE, THRUSTER
 from robocn_ros.machines.hopper.motion import Hop, HopperMotion
 from robocn_ros.machines.hopper.observer import FURTHEST, Observer
@@ -50,7 +50,8 @@ class SmoothHop(HopperMotion):
         self._since_landing = 0.0
         self._rising = False
 
-    def step(self, time: float, dt: float, command: Command, measurement: Measurement) -> State:
+    def step(self, situation: Situation) -> Decision:
+        time, dt, command, measurement = situation[:4]
         settings: Any = command.settings
         if settings is not self._settings:
             self._settings, self._notices = settings, limit_notices(settings)
@@ -69,7 +70,7 @@ class SmoothHop(HopperMotion):
         commands = self._guard.limit(np.array([self._thrust(ahead), 0.0]), measurement, dt)
         settled = self._is_within(_STILL) and not self._guard.ramp.active
         phase = frac(self._since_landing / settings.period(max(self._apex(), 0.0)))
-        return self._state(time, phase, hop, commands, settled, self._notices)
+        return self._decision(time, phase, hop, commands, settled, self._notices)
 
     def problems(self) -> list[str]:
         settings = self._settings

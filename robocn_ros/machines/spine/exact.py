@@ -8,9 +8,8 @@ import numpy as np
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.geometry import clamp, frac
-from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.state import Level, Notice, State
-from robocn_ros.locomotion.command import Command
+from robocn_ros.core.state import Decision, Level, Notice
+from robocn_ros.locomotion.motion import Situation
 from robocn_ros.machines.spine.motion import SpineMotion, change
 from robocn_ros.machines.spine.settings import MOST_BEND, MOST_SWING, SOLVER_LENGTH, SpineSettings
 from robocn_ros.machines.spine.skeleton import Placement
@@ -27,14 +26,15 @@ _OUT_OF_RANGE = Notice(
 class ExactSpine(SpineMotion):
     """A pure function of the clock and the settings. The body's centroid stays at the origin."""
 
-    def step(self, time: float, dt: float, command: Command, measurement: Measurement) -> State:
-        settings: Any = command.settings
+    def step(self, situation: Situation) -> Decision:
+        time = situation.time
+        settings: Any = situation.command.settings
         frequency = _FREQUENCY if settings.frequency is None else settings.frequency
         phase = frac(settings.phase + time * frequency)
         placed, heights = self._pose(settings, phase)
         rates = change(placed, self._pose(settings, phase + _NUDGE)[0]) * (frequency / _NUDGE)
         notices = [_OUT_OF_RANGE] if (abs(placed.joints) > self._robot.upper).any() else []
-        return self._state(time, phase, placed, heights, rates, notices=notices)
+        return Decision(self._reference(time, phase, placed, heights, rates), None, notices)
 
     def resolved(self, settings: Any) -> dict[str, Any]:
         return {"frequency": _FREQUENCY}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import pinocchio as pin
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.geometry import convex_hull, signed_distance
-from robocn_ros.core.state import NO_SUPPORT, Foot, Notice, State
+from robocn_ros.core.state import NO_SUPPORT, Foot, Reference
 from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.spine.robot import chain_of, long_links
 from robocn_ros.machines.spine.settings import GAITS, SpineSettings
@@ -74,22 +73,21 @@ class SpineMotion(Motion):
         loads: list[float] = (nearest / nearest.sum(axis=1, keepdims=True)).mean(axis=0).tolist()
         return loads
 
-    def _state(
+    def _reference(
         self,
         time: float,
         phase: float,
         placed: Placement,
         heights: Floats,
         rates: Floats,
-        notices: Sequence[Notice] = (),
-    ) -> State:
-        """A State on the spot. `rates` holds the root link's twist, then the joints'."""
+    ) -> Reference:
+        """A Reference on the spot. `rates` holds the root link's twist, then the joints'."""
         feet = self._feet(placed, heights)
         support = convex_hull(corner for foot in feet for corner in foot.patch)
         x, y, z = placed.com.tolist()
         margin = signed_distance((x, y), support) if support else NO_SUPPORT
         pose = pin.SE3ToXYZQUAT(placed.root).tolist()
-        return State(
+        return Reference(
             time=time,
             phase=phase,
             base_position=tuple(pose[:3]),
@@ -101,14 +99,12 @@ class SpineMotion(Motion):
             joint_positions=placed.joints,
             joint_velocities=rates[6:],
             joint_efforts=self._no_efforts,
-            joint_commands=None,
             feet=feet,
             com=(x, y, z),
             zmp=(x, y) if support else None,  # The mass is too low for it to differ much.
             support=support,
             margin=margin,
             zmp_margin=margin,
-            notices=notices,
         )
 
 

@@ -10,11 +10,12 @@ import numpy as np
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.geometry import clamp, frac
-from robocn_ros.core.measurement import ImuReading, Measurement
-from robocn_ros.core.state import Level, Notice, State
-from robocn_ros.locomotion.command import Command, Mode, Twist
+from robocn_ros.core.measurement import ImuReading
+from robocn_ros.core.state import Decision, Level, MotorCommand, Notice
+from robocn_ros.locomotion.command import Mode, Twist
 from robocn_ros.locomotion.easing import Follower
 from robocn_ros.locomotion.joint_guard import CommandGuard, JointGuard
+from robocn_ros.locomotion.motion import Situation
 from robocn_ros.machines.spine.motion import SpineMotion, change
 from robocn_ros.machines.spine.odometry import Odometry
 from robocn_ros.machines.spine.settings import SpineSettings
@@ -66,7 +67,8 @@ class SmoothSpine(SpineMotion):
         self._placed = self._lay_down(self._joint_guard.limit(self._robot.stance, 0.0))
         self._rates = np.zeros(6 + len(self._robot.stance))
 
-    def step(self, time: float, dt: float, command: Command, measurement: Measurement) -> State:
+    def step(self, situation: Situation) -> Decision:
+        time, dt, command, measurement = situation[:4]
         settings: Any = command.settings
         if settings is not self._settings:
             self._steering, self._settings = self._steering_for(settings), settings
@@ -82,14 +84,16 @@ class SmoothSpine(SpineMotion):
         is_still = self._frequency.distance((0.0,)) + self._size.distance((0.0,)) < _NEARLY
         heights = np.maximum(self._heights - _SAG * self._wave().lift, 0.0)
         stale = (_STALE_IMU,) if measurement.imu and not imu else ()
-        return dataclasses.replace(
-            self._state(time, self._phase, self._placed, heights, self._rates),
+        reference = dataclasses.replace(
+            self._reference(time, self._phase, self._placed, heights, self._rates),
             footprint=self._odometry.footprint(),
             footprint_twist=self._odometry.twist,
-            joint_commands=commands,
             settled=is_still and not ramp.active,
-            notices=self._steering.notices + pace.notices + stale,
         )
+        motors = MotorCommand.for_servos(
+            commands, self._robot.servo_gains(settings.joint_stiffness)
+        )
+        return Decision(reference, motors, self._steering.notices + pace.notices + stale)
 
     def resolved(self, settings: Any) -> dict[str, Any]:
         return {"frequency": self._steering_for(settings).top_frequency}

@@ -15,7 +15,7 @@ from std_msgs.msg import Float64, Float64MultiArray
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Vector3
-from robocn_ros.core.state import State
+from robocn_ros.core.state import RobotState, State
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.io.fields import fill, per_foot
 from robocn_ros.ros.io.packed import PackedPublisher
@@ -44,7 +44,7 @@ class StabilityOutputs:
             lambda _stamp, loads: per_foot(robot.feet, loads),
         )
 
-    def publish(self, stamp: Any, state: State, support: Sequence[Vector3] = ()) -> None:
+    def publish(self, stamp: Any, state: RobotState, support: Sequence[Vector3] = ()) -> None:
         """Send one tick's messages. `support` has the corners if the frame is not the state's."""
         self._number.data = float(state.margin)
         self._margin.publish(self._number)
@@ -81,8 +81,9 @@ class MotionOutputs:
 
     def command(self, stamp: Any, state: State) -> None:
         """Send joint_commands, unless the motion has none."""
-        if self._commands is not None and state.joint_commands is not None:
-            fields = state.joint_commands[self._actuated], state.joint_velocities[self._actuated]
+        if self._commands is not None and state.motors is not None:
+            speeds = state.reference.joint_velocities
+            fields = state.motors.positions[self._actuated], speeds[self._actuated]
             self._commands.publish(stamp, np.concatenate(fields).tolist())
 
     def publish(self, stamp: Any, state: State) -> None:

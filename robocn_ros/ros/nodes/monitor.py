@@ -13,7 +13,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from robocn_ros.core.errors import RobocnError
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.core.state import Level, Notice, RobotState
 from robocn_ros.estimation.balance import BalanceEstimator
 from robocn_ros.estimation.margin_watch import MarginWatch, StabilitySettings
 from robocn_ros.model.load import load_legged_robot, read_description
@@ -125,7 +125,7 @@ class _Watcher:
         self._estimate_outputs = EstimateOutputs(node)
         self._markers = MarkerPublisher(node, prefix + robot.root_link)
         self._time = -math.inf
-        self._state: State | None = None
+        self._state: RobotState | None = None
         self._used = Measurement()
 
     def tick(self, stamp: Any) -> None:

@@ -68,9 +68,9 @@ class ControllerLink(Attachment):
         self._stream.restart()
 
     def send(self, state: State, measurement: Measurement) -> None:
-        if state.joint_commands is None or not self.ready():
+        if state.motors is None or not self.ready():
             return
-        positions = state.joint_commands[self._order]
+        positions = state.motors.positions[self._order]
         # Some releases of the controllers would pass NaN on to the motors.
         if not (finite := np.isfinite(positions)).all():
             names = [self._joints[i] for i in np.flatnonzero(~finite)]

@@ -18,7 +18,7 @@ from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import MissingDependencyError, SettingsError
 from robocn_ros.core.measurement import JointReading, Measurement
-from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.core.state import Level, MotorCommand, Notice, State
 from robocn_ros.drivers.driver import Driver
 from robocn_ros.drivers.sim.body import physics_body
 from robocn_ros.drivers.sim.gazebo.install import run_environment
@@ -123,10 +123,10 @@ class GazeboBridge(Driver):
                 raise
         return self._measurement
 
-    def step(self, targets: Floats | None, dt: float) -> Measurement:
+    def step(self, motors: MotorCommand | None, dt: float) -> Measurement:
         """Send the targets."""
-        if targets is not None and self._powered:
-            self._send(targets)
+        if motors is not None and self._powered:
+            self._send(motors.positions)
         return self._measurement
 
     def check(self) -> None:

@@ -11,8 +11,7 @@ from rclpy.node import Node
 
 from robocn_ros.config.settings import Settings, setting
 from robocn_ros.core.errors import RobocnError, SettingsError
-from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.state import Level, Notice
+from robocn_ros.core.state import Level, MotorCommand, Notice
 from robocn_ros.drivers.driver import Driver, Simulator
 from robocn_ros.drivers.servos.calibration import BusSettings
 from robocn_ros.drivers.servos.calibration_file import read_calibration
@@ -20,7 +19,6 @@ from robocn_ros.drivers.servos.checks import gait_poses
 from robocn_ros.drivers.servos.servo_driver import ServoDriver
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.drivers.sim.simulators import ENGINES, open_simulator
-from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.locomotion.motion import LONGEST_STEP
 from robocn_ros.machines import MACHINE_NAMES, find_machine
 from robocn_ros.machines.machine import Machine
@@ -31,6 +29,7 @@ from robocn_ros.ros.nodes.driver.commands import DriverCommands
 from robocn_ros.ros.nodes.driver.gazebo_bridge import GazeboBridge, find_bridge
 from robocn_ros.ros.nodes.driver.outputs import JointOutput, SimulatorOutputs
 from robocn_ros.ros.nodes.driver.pace import SimulatorPace
+from robocn_ros.runtime.loop import ControlLoop
 
 
 @dataclass(frozen=True)
@@ -78,11 +77,10 @@ class DriverNode(ManagedNode):
         if chosen.servos:
             calibration = read_calibration(chosen.servos)
             self._watchdog = calibration.settings.watchdog
-            problems, poses = motion.problems(), gait_poses(motion, settings)
+            problems, poses = motion.problems(), gait_poses(robot, motion, settings)
             self._driver = ServoDriver(calibration, robot, 1 / self._period, poses, problems)
         else:
-            cruising = Command(settings, Twist(*settings.cruise))
-            first = motion.step(0.0, 0.0, cruising, Measurement())
+            first = ControlLoop(robot, motion, settings).step(0.0)
             trial = self.parameters[TrialSettings]
             self._watchdog = BusSettings().watchdog
             if chosen.sim == "gazebo" and (bridge := find_bridge(trial.ros_gz)):
@@ -110,7 +108,7 @@ class DriverNode(ManagedNode):
             self._commands.on_message = self._pace.on_command
             self.every(self._period, self._pace.on_timer)
         elif isinstance(bridge := self._driver, GazeboBridge):
-            self._commands.on_message = lambda stamp: bridge.step(self._commands.targets(), 0.0)
+            self._commands.on_message = lambda stamp: bridge.step(self._motors(), 0.0)
             self.every(0.5, bridge.check)
         else:
             self.every(self._period, self._drive)
@@ -159,20 +157,24 @@ class DriverNode(ManagedNode):
         self._stopped = False
         return "armed"
 
+    def _motors(self) -> MotorCommand | None:
+        targets = self._commands.targets()
+        return None if targets is None else MotorCommand.for_servos(targets)
+
     def _drive(self) -> None:
         assert self._driver is not None
         last, self._last_tick = self._last_tick, time.monotonic()
-        targets = None if self._leaving else self._commands.targets()
-        measurement = self._driver.step(targets, self._last_tick - last)
+        motors = None if self._leaving else self._motors()
+        measurement = self._driver.step(motors, self._last_tick - last)
         self._joints.publish(self.get_clock().now().to_msg(), measurement)
 
     def _simulate(self, stamp: Any) -> None:
         assert isinstance(self._driver, Simulator)
-        targets = self._commands.targets()
+        motors = self._motors()
         # The clock runs from the start, but physics waits for the gait: a biped would fall.
-        self._under_way = self._under_way or targets is not None or self._stopped
+        self._under_way = self._under_way or motors is not None or self._stopped
         if self._under_way:
-            self._measurement = self._driver.step(targets, self._period)
+            self._measurement = self._driver.step(motors, self._period)
         self._joints.publish(stamp, self._measurement)
         self._simulated.publish(stamp, self._measurement, self._driver.truth())
 

@@ -22,12 +22,8 @@ class Attachment:
     def activate(self) -> None:
         """Ticks are about to begin, or to begin again after the joints were stale."""
 
-    def review(self, state: State, measurement: Measurement) -> State:
-        """Return the state to show in place of the planned one."""
-        return state
-
     def send(self, state: State, measurement: Measurement) -> None:
-        """Take one tick's reviewed state. It must not block."""
+        """Take one tick's state. It must not block."""
 
     def notices(self) -> Sequence[Notice]:
         """What /diagnostics should say now."""

@@ -26,7 +26,7 @@ from robocn_ros.ros.lifecycle.ticker import Ticker, seconds
 from robocn_ros.ros.nodes.machine.attachments import Attachment, attach
 from robocn_ros.ros.nodes.settings import NodeSettings
 from robocn_ros.ros.ros2_control.query import ControllerQuery
-from robocn_ros.runtime.arbiter import CommandArbiter
+from robocn_ros.runtime.loop import ControlLoop
 from robocn_ros.scene.scene import scene_shapes
 from robocn_ros.scene.shapes import Shape
 
@@ -34,7 +34,7 @@ from robocn_ros.scene.shapes import Shape
 class MachineNode(ManagedNode):
     """Steps a machine's motion on each tick and publishes the state.
 
-    While configured it has a `robot` and a `pilot`, and `pilot.settings` is always current.
+    While configured it has a `robot`, a `loop` and its `arbiter`, whose `settings` are current.
     """
 
     def __init__(self, machine: Machine, **options: Any) -> None:
@@ -70,7 +70,9 @@ class MachineNode(ManagedNode):
         )
         text = self._urdf_topic.text()
         self.robot = self.machine.robot(settings, text)
-        self.arbiter = CommandArbiter(self.machine.motion(self.robot, settings), settings)
+        motion = self.machine.motion(self.robot, settings)
+        self.loop = ControlLoop(self.robot, motion, settings, self.parameters[StabilitySettings])
+        self.arbiter = self.loop.arbiter
         self.arbiter.motion.drives_motors = wiring.refuse_infeasible
         # A controller holds the last command, so the feet must be down by then.
         streams = wiring.controller != "none"
@@ -161,7 +163,7 @@ class MachineNode(ManagedNode):
         return stepping and self._state is not None and not self._state.settled
 
     def _resume(self, *, restart: bool) -> None:
-        self.arbiter.resume(restart=restart)
+        self.loop.resume(restart=restart)
         for attachment in self._attachments:
             attachment.activate()
 
@@ -188,12 +190,10 @@ class MachineNode(ManagedNode):
         self._time = now
         if not self._stepping:
             return
-        self._state = state = self.arbiter.step(now, measurement, elapsed)
-        if state.joint_commands is not None and not math.isfinite(state.joint_commands.sum()):
+        self._state = state = self.loop.step(now, measurement, elapsed)
+        if state.motors is not None and not math.isfinite(state.motors.positions.sum()):
             raise RobocnError("the motion gave a joint command that is not finite")
         self._motion_outputs.command(stamp, state)
-        for attachment in self._attachments:
-            state = attachment.review(state, measurement)
         for attachment in self._attachments:
             attachment.send(state, measurement)
 
