@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from robocn_ros.config.settings import Settings
-from robocn_ros.core.errors import InputError, SettingsError, suggestion
+from robocn_ros.core.errors import InputError, SettingProblem, SettingsError, suggestion
 
 _FILE_SETTINGS = ("urdf", "world", "servos")
 _ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
@@ -61,17 +61,19 @@ def build_settings(
         SettingsError: naming every unknown name and bad value, each with its place.
     """
     known = {name for group in groups for name in group.declarations()}
-    problems: list[str] = []
+    problems: list[SettingProblem] = []
     for name, each in given.items():
         if len(problems) > _MOST_PROBLEMS:
             break
         if name in known and each.value is None and each.place:
-            problems.append(f"{name}: has no value: give one, or is the file cut short?")
+            problems.append(
+                SettingProblem(name, "has no value: give one, or is the file cut short?")
+            )
         if name in known or name.split(".")[0] in _ROS_PARAMETERS:
             continue
         hint = suggestion(name[:100], known)
         if hint or not each.shared:
-            problems.append(f"{name:.100}: no such setting{hint}")
+            problems.append(SettingProblem(name, f"no such setting{hint}"))
     filled = {name for name, each in given.items() if each.value is not None or not each.place}
     built = []
     for group in groups:
@@ -79,19 +81,18 @@ def build_settings(
         try:
             built.append(group.from_values(values))
         except SettingsError as error:
-            problems += error.problems
+            problems += error.details
     if problems:
-        raise SettingsError(_placed(problems, given))
+        raise with_places(problems, given)
     return built
 
 
-def _placed(problems: list[str], given: Mapping[str, RawValue]) -> list[str]:
-    """Put the place before each problem, in the order that the values were given."""
+def with_places(problems: Iterable[SettingProblem], given: Mapping[str, RawValue]) -> SettingsError:
+    """An error that has each problem's file and line, in the order that the values were given."""
     order = {name: index for index, name in enumerate(given)}
-    lines = []
-    for problem in dict.fromkeys(problems):
-        name = problem.partition(": ")[0]
-        place = given[name].place if name in given else ""
-        lines.append((order.get(name, len(order)), f"{place}: {problem}" if place else problem))
-    shown = [line for _, line in sorted(lines)]
-    return shown if len(shown) <= _MOST_PROBLEMS else [*shown[:_MOST_PROBLEMS], "and more"]
+    placed = [
+        each._replace(place=given[each.setting].place) if each.setting in given else each
+        for each in SettingsError(problems).details
+    ]
+    shown = sorted(dict.fromkeys(placed), key=lambda each: order.get(each.setting, len(order)))
+    return SettingsError([*shown[:_MOST_PROBLEMS], *["and more"] * (len(shown) > _MOST_PROBLEMS)])

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
-from robocn_ros.core.errors import SettingsError, suggestion
+from robocn_ros.core.errors import SettingProblem, SettingsError, suggestion
 
 AUTO = "auto"
 """How a user writes a value that follows from the robot. In Python it is None."""
 
 Kind = Literal["flag", "whole", "real", "text", "word", "reals", "texts"]
 """A `word` is text that ignores case, such as a gait's name."""
+
+Conflicts = Iterable[tuple[str, str]]
+"""Pairs of a setting's name and what is wrong with it."""
 
 _SettingsT = TypeVar("_SettingsT", bound="Settings")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -149,13 +152,13 @@ class Settings:
     def __post_init__(self) -> None:
         converted, problems = self._convert_all(vars(self))
         vars(self).update(converted)
-        problems = problems or self.conflicts()
+        problems = problems or [SettingProblem(*each) for each in self.conflicts()]
         if problems:
             raise SettingsError(problems)
 
-    def conflicts(self) -> list[str]:
-        """List what is wrong between values that are each fine alone. Start each with a name."""
-        return []
+    def conflicts(self) -> Conflicts:
+        """Yield what is wrong between values that are each fine alone."""
+        return ()
 
     @classmethod
     def declarations(cls) -> Mapping[str, Declaration]:
@@ -163,17 +166,21 @@ class Settings:
         return {item.name: item.metadata["declaration"] for item in dataclasses.fields(cls)}
 
     @classmethod
-    def _convert_all(cls, values: Mapping[str, object]) -> tuple[dict[str, Any], list[str]]:
+    def _convert_all(
+        cls, values: Mapping[str, object]
+    ) -> tuple[dict[str, Any], list[SettingProblem]]:
         declared = cls.declarations()
         converted, problems = {}, []
         for name, value in values.items():
             if name not in declared:
-                problems.append(f"{name}: no such setting{suggestion(name, declared)}")
+                problems.append(
+                    SettingProblem(name, f"no such setting{suggestion(name, declared)}")
+                )
                 continue
             try:
                 converted[name] = declared[name].convert(value)
             except ValueError as error:
-                problems.append(f"{name}: {error}")
+                problems.append(SettingProblem(name, str(error)))
         return converted, problems
 
     @classmethod
@@ -183,7 +190,7 @@ class Settings:
         try:
             settings = cls(**converted)
         except SettingsError as error:
-            problems.extend(error.problems)
+            problems.extend(error.details)
         if problems:
             raise SettingsError(problems)
         return settings
@@ -196,7 +203,7 @@ class Settings:
         """Like `updated`, for a robot that is running: only live settings may differ."""
         new = self.updated(**changes)
         if fixed := [
-            f"{name}: is read at the start; start again with it"
+            SettingProblem(name, "is read at the start; start again with it")
             for name, declared in self.declarations().items()
             if not declared.live and getattr(new, name) != getattr(self, name)
         ]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import importlib
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 
 class RobocnError(Exception):
@@ -16,12 +16,31 @@ class InputError(RobocnError, ValueError):
     """An argument or a file is not acceptable."""
 
 
-class SettingsError(InputError):
-    """One or more settings are not acceptable; `problems` has a line for each."""
+class SettingProblem(NamedTuple):
+    """What is wrong with one setting, and the "file:line" that gave it, if a file did."""
 
-    def __init__(self, problems: str | Iterable[str]) -> None:
-        self.problems = (problems,) if isinstance(problems, str) else tuple(problems)
+    setting: str
+    text: str
+    place: str = ""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.place, self.setting[:100], self.text)))
+
+
+class SettingsError(InputError):
+    """One or more settings are not acceptable. Problems given as text are about `setting`."""
+
+    def __init__(self, problems: str | Iterable[str | SettingProblem], setting: str = "") -> None:
+        self.details = tuple(
+            SettingProblem(setting, each) if isinstance(each, str) else each
+            for each in ([problems] if isinstance(problems, str) else problems)
+        )
         super().__init__("; ".join(self.problems))
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """A line for each of `details`."""
+        return tuple(map(str, self.details))
 
 
 class RobotError(InputError):

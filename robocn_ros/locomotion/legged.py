@@ -206,10 +206,12 @@ class LeggedMotion(Motion):
     def check_change(self, old: MachineSettings, new: MachineSettings) -> None:
         """See Motion.check_change."""
         if new.phase != old.phase:
-            raise SettingsError("phase: the smooth motion keeps its own; scrub with smooth:=false")
+            raise SettingsError(
+                "the smooth motion keeps its own; scrub with smooth:=false", setting="phase"
+            )
         show_only = self._limiter.search(cast(GaitSettings, new)).show_only()
         if show_only and self.drives_motors:
-            raise SettingsError(f"gait: motors could not follow this: {show_only}")
+            raise SettingsError(f"motors could not follow this: {show_only}", setting="gait")
         self._check_height(cast(GaitSettings, new))
 
     def gaits(self) -> tuple[str, ...]:

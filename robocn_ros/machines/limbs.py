@@ -78,7 +78,8 @@ class LegDesign:
         low, high = (self._span(bend) + below for bend in (_KNEE_BEND[1] - 0.2, 0.35))
         if not low <= height <= high:
             raise SettingsError(
-                f"height: these legs stand from {low:.3f} to {high:.3f} m, not {height:.3g}"
+                f"these legs stand from {low:.3f} to {high:.3f} m, not {height:.3g}",
+                setting="height",
             )
         ankle = below - height
         x, z = elbow((0.0, 0.0), (0.0, ankle), self.femur, self.tibia, self.knee)

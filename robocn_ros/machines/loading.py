@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from robocn_ros.config.machine_settings import MachineSettings
-from robocn_ros.config.raw_values import RawValue, build_settings, resolve_path
+from robocn_ros.config.raw_values import RawValue, build_settings, resolve_path, with_places
 from robocn_ros.config.settings import Settings
 from robocn_ros.config.settings_file import read_settings_file
 from robocn_ros.config.share import share_directory
@@ -60,23 +60,14 @@ class Setup:
         try:
             return self.machine.robot(self.settings, None)
         except SettingsError as error:
-            raise self._placed(error) from None
+            raise with_places(error.details, self.given) from None
 
     def motion(self, robot: Robot) -> Motion:
         """Build the motion. Some settings, such as the gait, can only be checked now."""
         try:
             return self.machine.motion(robot, self.settings)
         except SettingsError as error:
-            raise self._placed(error) from None
-
-    def _placed(self, error: SettingsError) -> SettingsError:
-        places = [
-            self.given.get(line.partition(": ")[0], RawValue(None)) for line in error.problems
-        ]
-        return SettingsError(
-            f"{given.place}: {line}" if given.place else line
-            for given, line in zip(places, error.problems, strict=True)
-        )
+            raise with_places(error.details, self.given) from None
 
 
 def load_setup(

@@ -37,7 +37,7 @@ def read_description(path: str | Path, xacro_args: str = "") -> str:
             text, path = expand_xacro(file, text, xacro_args), f"{path}, once expanded"
             robot = parse_xml(text)
         elif xacro_args.strip():
-            raise SettingsError(f"xacro_args: {path} is not a xacro file")
+            raise SettingsError(f"{path} is not a xacro file", setting="xacro_args")
         for element in (*robot.iter("mesh"), *robot.iter("texture")):
             address = element.get("filename", "")
             installed = address.startswith("package://") and find_mesh(address)
@@ -54,7 +54,7 @@ def users_urdf(urdf: str, xacro_args: str, topic_text: str | None) -> str:
     if topic_text is not None:
         return topic_text
     if urdf == "topic":
-        raise SettingsError("urdf: only a ROS node can read the topic; give a file here")
+        raise SettingsError("only a ROS node can read the topic; give a file here", setting="urdf")
     return read_description(urdf, xacro_args)
 
 
@@ -105,11 +105,15 @@ def load_legged_robot(
         ("knee", knee, KNEES),
     ):
         if value is not None and value not in choices:
-            raise SettingsError(f"{name}: must be one of {', '.join(choices)}, not {value!r:.60}")
+            raise SettingsError(
+                f"must be one of {', '.join(choices)}, not {value!r:.60}", setting=name
+            )
     if forward and up and forward[-1] == up[-1]:
-        raise SettingsError(f"forward: {forward} is along up, which is {up}")
+        raise SettingsError(f"{forward} is along up, which is {up}", setting="forward")
     if feet and (len(feet) not in LEG_COUNTS or len(set(feet)) < len(feet)):
-        raise SettingsError(f"feet: name 2, 4 or 6 different links, not {list(feet)!r:.200}")
+        raise SettingsError(
+            f"name 2, 4 or 6 different links, not {list(feet)!r:.200}", setting="feet"
+        )
     description = with_motor_limits(parse_urdf(urdf_text), speed, effort)
     _check_names("feet", feet, description.links, "link")
     _check_stance(description, stance or {})
@@ -120,7 +124,9 @@ def _check_names(setting: str, names: Iterable[str], known: Iterable[str], kind:
     for name in names:
         if name not in known:
             hint = suggestion(name, known)
-            raise SettingsError(f"{setting}: the robot has no {kind} called {name!r:.80}{hint}")
+            raise SettingsError(
+                f"the robot has no {kind} called {name!r:.80}{hint}", setting=setting
+            )
 
 
 def _check_stance(description: Description, stance: Mapping[str, float]) -> None:
@@ -131,5 +137,6 @@ def _check_stance(description: Description, stance: Mapping[str, float]) -> None
         lower, upper = max(ranges[name][0], -10.0), min(ranges[name][1], 10.0)
         if not lower <= position <= upper:
             raise SettingsError(
-                f"stance: {name} must be from {lower:.3f} to {upper:.3f} rad, not {position:g}"
+                f"{name} must be from {lower:.3f} to {upper:.3f} rad, not {position:g}",
+                setting="stance",
             )

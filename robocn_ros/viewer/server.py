@@ -109,5 +109,7 @@ def _usable_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
         with socket.socket(family, kind) as probe:
             probe.bind(place)
     except (OSError, UnicodeError) as error:
-        raise SettingsError(f"viewer_host: cannot listen on {host!r:.60}: {error}") from None
+        raise SettingsError(
+            f"cannot listen on {host!r:.60}: {error}", setting="viewer_host"
+        ) from None
     return ipaddress.ip_address(place[0])

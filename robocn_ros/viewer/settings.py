@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from robocn_ros.config.settings import Settings, setting
+from robocn_ros.config.settings import Conflicts, Settings, setting
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class ViewerSettings(Settings):
         "whole", 8080, "Its port, or the next free one; 0 is any.", low=0, high=64000
     )
 
-    def conflicts(self) -> list[str]:
+    def conflicts(self) -> Conflicts:
         # An empty host would mean every interface.
-        return [] if self.viewer_host.strip() else ["viewer_host: must not be empty"]
+        if not self.viewer_host.strip():
+            yield ("viewer_host", "must not be empty")

@@ -22,7 +22,8 @@ class Sample(Settings):
     feet: tuple = setting("texts", (), "")
 
     def conflicts(self):
-        return ["feet: one for each leg"] if self.feet and len(self.feet) != self.count else []
+        if self.feet and len(self.feet) != self.count:
+            yield "feet", "one for each leg"
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_a_bad_value_is_refused_with_what_is_allowed(name, given, told):
 def test_every_problem_is_named_at_once():
     with pytest.raises(SettingsError) as refusal:
         Sample.from_values({"on": "maybe", "colour": 1, "feet": ["a"]})
-    assert [line.split(":")[0] for line in refusal.value.problems] == ["on", "colour", "feet"]
+    assert [each.setting for each in refusal.value.details] == ["on", "colour", "feet"]
 
 
 def test_there_is_no_way_to_an_invalid_instance():

@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from robocn_ros.config.settings import Settings, setting
+from robocn_ros.config.settings import Conflicts, Settings, setting
 
 BUSES = ("dynamixel", "feetech", "pca9685")
 HIGHEST_ID = 252
@@ -69,11 +69,10 @@ class BusSettings(Settings):
         """Addresses count from 0 to this."""
         return CHANNELS * len(self.boards) - 1 if self.is_pwm else HIGHEST_ID
 
-    def conflicts(self) -> list[str]:
+    def conflicts(self) -> Conflicts:
         whole = {board for board in self.boards if board == int(board)}
         if not self.boards or len(whole) != len(self.boards):
-            return ["boards: must list different addresses, such as [0x40, 0x41]"]
-        return []
+            yield ("boards", "must list different addresses, such as [0x40, 0x41]")
 
 
 @dataclass(frozen=True)

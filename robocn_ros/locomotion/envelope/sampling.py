@@ -44,7 +44,7 @@ def check_height(parts: PlannerParts, parameters: GaitParameters) -> None:
     else:
         return
     usual = f"it stands at {robot.hip_height:.3g}"
-    raise SettingsError(f"height: at {parameters.height:g} m {cause}; {usual}")
+    raise SettingsError(f"at {parameters.height:g} m {cause}; {usual}", setting="height")
 
 
 def rest_height(robot: Robot) -> float:

@@ -41,15 +41,16 @@ def chosen_gait(gaits: Mapping[str, GaitPlan], settings: GaitSettings, legs: int
     if settings.gait == CUSTOM:
         if len(settings.offsets) != legs:
             raise SettingsError(
-                f"offsets: this robot has {legs} legs, so give {legs} and not "
-                f"{len(settings.offsets)}"
+                f"this robot has {legs} legs, so give {legs} and not {len(settings.offsets)}",
+                setting="offsets",
             )
         return GaitPlan(settings.duty, settings.offsets)
     if settings.gait not in gaits:
         names = [*gaits, CUSTOM]
         raise SettingsError(
-            f"gait: with {legs} legs it must be one of {', '.join(names)}, not "
-            f"{settings.gait!r}{suggestion(settings.gait, names)}"
+            f"with {legs} legs it must be one of {', '.join(names)}, not "
+            f"{settings.gait!r}{suggestion(settings.gait, names)}",
+            setting="gait",
         )
     return gaits[settings.gait]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from robocn_ros.config.machine_settings import MachineSettings
-from robocn_ros.config.settings import setting
+from robocn_ros.config.settings import Conflicts, setting
 from robocn_ros.solvers.gait_table import GaitPlan
 
 CUSTOM = "custom"
@@ -79,8 +79,7 @@ class GaitSettings(MachineSettings):
         high=0.5,
     )
 
-    def conflicts(self) -> list[str]:
-        problems = super().conflicts()
+    def conflicts(self) -> Conflicts:
+        yield from super().conflicts()
         if self.gait == CUSTOM and not self.offsets:
-            problems.append("offsets: gait custom needs one for each leg")
-        return problems
+            yield ("offsets", "gait custom needs one for each leg")

@@ -69,7 +69,9 @@ class ExactBear(ExactMotion):
 
     def _plan(self, settings: BearSettings) -> GaitPlan:
         if settings.gait == CUSTOM and not 0.35 <= settings.duty <= 0.9:
-            raise SettingsError(f"duty: the exact motion takes 0.35 to 0.9, not {settings.duty}")
+            raise SettingsError(
+                f"the exact motion takes 0.35 to 0.9, not {settings.duty}", setting="duty"
+            )
         return chosen_gait(_GAITS, settings, len(self._limbs))
 
     def _planted(self) -> list[_Placing]:

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from robocn_ros.config.machine_settings import MachineSettings
-from robocn_ros.config.settings import setting
+from robocn_ros.config.settings import Conflicts, setting
 from robocn_ros.core.arrays import GRAVITY
 from robocn_ros.solvers.bounce import contact_time, landing_depth
 from robocn_ros.solvers.spring import MOST_SQUEEZE
@@ -71,24 +71,25 @@ class HopperSettings(MachineSettings):
     wire: float = setting("real", 0.003, "Their thickness.", unit="m", low=0.0003, high=0.02)
     radius: float = setting("real", 0.12, "The ball's.", unit="m", low=0.06, high=1)
 
-    def conflicts(self) -> list[str]:
-        problems = super().conflicts()
+    def conflicts(self) -> Conflicts:
+        yield from super().conflicts()
         if self.travel < _LEAST_TRAVEL * self.sag:
             size = "radius" if self.body == "ball" else "length"
-            problems.append(
-                f"stiffness: the weight alone takes {self.sag:.3g} m of the "
-                f"{max(self.travel, 0.0):.3g} m of travel; raise stiffness or {size}, or lower mass"
+            yield (
+                "stiffness",
+                f"the weight alone takes {self.sag:.3g} m of the {max(self.travel, 0.0):.3g} m "
+                f"of travel; raise stiffness or {size}, or lower mass",
             )
         if self.height > TALLEST * self.sag:
-            problems.append(f"height: must be at most {TALLEST * self.sag:.3g} m on this spring")
+            yield ("height", f"must be at most {TALLEST * self.sag:.3g} m on this spring")
         if self.smooth and self.frequency:
-            problems.append("frequency: follows from the spring; use auto, or 0 to stand")
+            yield ("frequency", "follows from the spring; use auto, or 0 to stand")
         if self.joint_stiffness and self.joint_stiffness < _SOFTEST_SERVO * self.stiffness:
-            problems.append(
-                f"joint_stiffness: the thrust servo needs at least "
-                f"{_SOFTEST_SERVO * self.stiffness:g} N/m to hold this spring"
+            yield (
+                "joint_stiffness",
+                "the thrust servo needs at least "
+                f"{_SOFTEST_SERVO * self.stiffness:g} N/m to hold this spring",
             )
-        return problems
 
     @property
     def sag(self) -> float:

@@ -43,7 +43,7 @@ class SpineMotion(Motion):
     def check_change(self, old: Any, new: Any) -> None:
         if new.lift and not self._skeleton.can_lift:
             cure = "" if new.urdf else "; set lift before configuring, and it is built with them"
-            raise SettingsError(f"lift: this body has no pitch joints{cure}")
+            raise SettingsError(f"this body has no pitch joints{cure}", setting="lift")
 
     def _feet(self, placed: Placement, heights: Floats) -> list[Foot]:
         skeleton = self._skeleton

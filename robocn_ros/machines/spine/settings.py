@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from robocn_ros.config.machine_settings import MachineSettings
-from robocn_ros.config.settings import setting
+from robocn_ros.config.settings import Conflicts, setting
 from robocn_ros.solvers.body_wave import spine_limits
 
 GAITS = ("stand", "slither", "sidewind")
@@ -81,26 +81,23 @@ class SpineSettings(MachineSettings):
     )
     xacro_args: str = setting("text", "", "Arguments for a xacro file, as name:=value words.")
 
-    def conflicts(self) -> list[str]:
-        problems = super().conflicts()
+    def conflicts(self) -> Conflicts:
+        yield from super().conflicts()
         if self.gait == "sidewind" and not self.lift:
-            problems.append("lift: gait sidewind needs some, such as 0.01")
+            yield ("lift", "gait sidewind needs some, such as 0.01")
         if self.urdf:
-            problems += [
-                f"{name}: describes the built-in body, not a urdf"
-                for name in _BUILT_IN
-                if getattr(self, name) != self.declarations()[name].default
-            ]
+            for name in _BUILT_IN:
+                if getattr(self, name) != self.declarations()[name].default:
+                    yield (name, "describes the built-in body, not a urdf")
             if not self.smooth:
-                problems.append("smooth: the exact motion is the built-in body's; unset urdf")
-            return problems
+                yield ("smooth", "the exact motion is the built-in body's; unset urdf")
+            return
         if self.xacro_args:
-            problems.append("xacro_args: needs urdf")
+            yield ("xacro_args", "needs urdf")
         # A link cannot bridge a rise longer than itself.
         steepest = min(1.0, math.tau * self.waves / self.segments)
         highest = self.length * min(
             spine_limits.clearance / SOLVER_LENGTH, 0.9 / (self.segments * steepest)
         )
         if self.lift > highest + 1e-12:
-            problems.append(f"lift: must be at most {highest:.4g} m for this length and waves")
-        return problems
+            yield ("lift", f"must be at most {highest:.4g} m for this length and waves")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from robocn_ros.core.errors import SettingsError
+from robocn_ros.core.errors import SettingProblem, SettingsError
 from robocn_ros.core.state import Foot
 from robocn_ros.locomotion.gait.schedule import chosen_gait, standard_gaits
 from robocn_ros.locomotion.gait.settings import CUSTOM
@@ -85,7 +85,9 @@ class ExactWalker(ExactMotion):
             fraction = _DEFAULT_FRACTIONS[name] if value is None else (value - low) / (high - low)
             if not -1e-9 <= fraction <= 1 + 1e-9:
                 problems.append(
-                    f"{name}: the exact motion takes {low:g} to {high:g} m, not {value}"
+                    SettingProblem(
+                        name, f"the exact motion takes {low:g} to {high:g} m, not {value}"
+                    )
                 )
             options[name] = min(1.0, max(0.0, fraction))
         if problems:
@@ -93,7 +95,8 @@ class ExactWalker(ExactMotion):
         tallest = solve_walker(**options).ride * UNIT
         if settings.height is not None and settings.height > tallest + 1e-9:
             raise SettingsError(
-                f"height: with this step and these tilt limits the legs allow {tallest:.4f} m"
+                f"with this step and these tilt limits the legs allow {tallest:.4f} m",
+                setting="height",
             )
         return options
 

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from robocn_ros.config.settings import setting
+from robocn_ros.config.settings import Conflicts, setting
 from robocn_ros.core.errors import suggestion
 from robocn_ros.locomotion.gait.schedule import standard_gaits
 from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings
@@ -85,33 +85,33 @@ class WalkerSettings(GaitSettings):
         high=1e5,
     )
 
-    def conflicts(self) -> list[str]:
-        problems = super().conflicts()
+    def conflicts(self) -> Conflicts:
+        yield from super().conflicts()
         known = _gait_names((2, 4, 6) if self.urdf else (self.legs,))
         if self.gait not in known:
             hint = suggestion(self.gait, known)
-            problems.append(f"gait: must be one of {', '.join(known)}, not {self.gait!r:.60}{hint}")
+            yield ("gait", f"must be one of {', '.join(known)}, not {self.gait!r:.60}{hint}")
         if self.urdf:
             misplaced = [name for name in _LENGTHS if getattr(self, name) is not None]
-            problems += [f"{name}: sizes the built-in body, not a urdf" for name in misplaced]
+            for name in misplaced:
+                yield (name, "sizes the built-in body, not a urdf")
             if not self.smooth:
-                problems.append("smooth: the exact motion is the built-in body's; unset urdf")
+                yield ("smooth", "the exact motion is the built-in body's; unset urdf")
         else:
-            problems += [f"{name}: needs urdf" for name in _FOR_URDF if getattr(self, name)]
+            for name in _FOR_URDF:
+                if getattr(self, name):
+                    yield (name, "needs urdf")
             if self.knee in ("inward", "outward"):
-                problems.append("knee: the built-in body's point fore or aft")
+                yield ("knee", "the built-in body's point fore or aft")
             if self.legs == 2 and self.half_length:
-                problems.append("half_length: a biped has only one pair of hips")
+                yield ("half_length", "a biped has only one pair of hips")
             if self.legs == 4 and self.size("half_length") < 0.09:
-                problems.append("half_length: the hip motors need at least 0.09 m")
+                yield ("half_length", "the hip motors need at least 0.09 m")
         if self.smooth and any(self.lean):
-            problems.append("lean: is for smooth:=false; publish body_pose to lean a smooth motion")
-        problems += [
-            f"stance: write each as joint=radians, not {entry!r:.60}"
-            for entry in self.stance
-            if not _stance_entry(entry)
-        ]
-        return problems
+            yield ("lean", "is for smooth:=false; publish body_pose to lean a smooth motion")
+        for entry in self.stance:
+            if not _stance_entry(entry):
+                yield ("stance", f"write each as joint=radians, not {entry!r:.60}")
 
     def size(self, name: str) -> float:
         """A length (m) or an attitude limit (rad) of the built-in body, with `auto` filled in."""

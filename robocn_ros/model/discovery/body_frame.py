@@ -132,7 +132,9 @@ def find_forward(legs: Sequence[Limb], up: Floats, chosen: str | None) -> Floats
 
     if chosen:
         if np.isinf(_asymmetry(legs, np.cross(up, level(AXES[chosen])))):
-            raise SettingsError(f"forward: along {chosen} the legs are not half left, half right")
+            raise SettingsError(
+                f"along {chosen} the legs are not half left, half right", setting="forward"
+            )
         return level(AXES[chosen])
 
     def cost(forward: Floats) -> float:

@@ -30,7 +30,7 @@ def natural_positions(postures: Sequence[LegPosture], knee: str | None) -> list[
     for pair in zip(postures[::2], postures[1::2], strict=True):
         first, branches = pair[0], [posture.branches() for posture in pair]
         if knee and (first.sprawled or first.knee is None):
-            raise SettingsError("knee: these legs have no knee that points fore or aft")
+            raise SettingsError("these legs have no knee that points fore or aft", setting="knee")
         usual = first.sprawled or (len(postures) == 2 and first.chain.foot.sole is not None)
         habit = _SPRAWLED_HABIT if first.sprawled else _HABIT
         costs = {
@@ -54,4 +54,4 @@ def check_knees(postures: Sequence[LegPosture], positions: Sequence[Floats], kne
     for posture, pose in zip(postures, positions, strict=True):
         if knee_ahead(posture, pose) * (1 if _points_ahead(knee, posture) else -1) < _LEAST_BEND:
             joint = posture.chain.limb.joints[posture.knee or 0].name
-            raise SettingsError(f"knee: the limits of {joint} do not let it point {knee}")
+            raise SettingsError(f"the limits of {joint} do not let it point {knee}", setting="knee")

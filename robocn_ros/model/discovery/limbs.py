@@ -146,8 +146,9 @@ class Skeleton:
             count = len(self.limb(own).motors) if own else 0
             if not FEWEST_JOINTS <= count <= MOST_JOINTS:
                 raise SettingsError(
-                    f"feet: {foot} has {count} moving joints of its own, "
-                    f"and a leg needs {FEWEST_JOINTS} to {MOST_JOINTS}"
+                    f"{foot} has {count} moving joints of its own, "
+                    f"and a leg needs {FEWEST_JOINTS} to {MOST_JOINTS}",
+                    setting="feet",
                 )
             limbs.append(self.limb(own))
         return limbs

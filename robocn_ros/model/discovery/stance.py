@@ -115,7 +115,7 @@ class Stance:
             for index in np.flatnonzero((positions <= chain.lower) | (positions >= chain.upper)):
                 problem += f", with {chain.limb.motors[index]} at its limit"
             if height is not None:
-                raise SettingsError(f"height: {height:g} m is out of reach: {problem}")
+                raise SettingsError(f"{height:g} m is out of reach: {problem}", setting="height")
             raise RobotError(
                 f"no stance puts every foot down within the joint limits: {problem}. "
                 "Check that leg's axes and limits, or give a pose with stance:=[JOINT=RADIANS, ...]"

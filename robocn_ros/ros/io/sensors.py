@@ -53,7 +53,9 @@ class UrdfTopic:
     def text(self) -> str | None:
         """The description, if `urdf` is `topic`. Raises SettingsError if it has not come."""
         if topic := self.waiting_for():
-            raise SettingsError(f"urdf: nothing has come on {topic}; is robot_state_publisher up?")
+            raise SettingsError(
+                f"nothing has come on {topic}; is robot_state_publisher up?", setting="urdf"
+            )
         return self._listener.text if self._listener and self._wanted() else None
 
     def _wanted(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from robocn_ros.config.settings import Settings, setting
+from robocn_ros.config.settings import Conflicts, Settings, setting
 from robocn_ros.viewer.settings import ViewerSettings
 
 
@@ -32,11 +32,11 @@ class NodeSettings(ViewerSettings):
         "flag", False, "Fail configure, instead of warning, if motors could not follow the motion."
     )
 
-    def conflicts(self) -> list[str]:
+    def conflicts(self) -> Conflicts:
         name = self.controller_name
         if name is None or re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
-            return []
-        return [f"controller_name: {name!r} must be letters, digits and _, as in leg_controller"]
+            return
+        yield ("controller_name", f"{name!r} must be letters, digits and _, as in leg_controller")
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ class CommonLaunchSettings(Settings):
     rviz: bool = setting("flag", True, "Open RViz, if it is installed and there is a screen.")
     use_sim_time: bool = setting("flag", False, "Follow /clock.")
 
-    def conflicts(self) -> list[str]:
+    def conflicts(self) -> Conflicts:
         if re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", self.namespace, re.ASCII):
-            return []
-        return [f"namespace: {self.namespace!r} must be letters, digits and _, as in robot1"]
+            return
+        yield ("namespace", f"{self.namespace!r} must be letters, digits and _, as in robot1")
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,14 @@ class LaunchSettings(CommonLaunchSettings):
         choices=("own", "external", "wall"),
     )
 
-    def conflicts(self) -> list[str]:
-        problems = super().conflicts()
+    def conflicts(self) -> Conflicts:
+        yield from super().conflicts()
         if self.sim != "none" and self.servos:
-            problems.append("servos: a simulator and servos cannot both be driven")
+            yield ("servos", "a simulator and servos cannot both be driven")
         if self.sim != "none" and self.clock == "wall":
-            problems.append("clock: a simulator keeps the time, so choose external or own")
+            yield ("clock", "a simulator keeps the time, so choose external or own")
         if self.use_sim_time and self.clock == "wall":
-            problems.append("clock: wall contradicts use_sim_time:=true")
-        return problems
+            yield ("clock", "wall contradicts use_sim_time:=true")
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ class ControllerQuery:
             problem = f"commands {interface}, and would take our positions for that"
         else:
             return
-        raise SettingsError(f"controller: {self.name} {problem}")
+        raise SettingsError(f"{self.name} {problem}", setting="controller")
 
     def joint_order(self, robot: Robot) -> list[int]:
         """The controller's joints as indices into Robot.joint_names.
@@ -98,7 +98,9 @@ class ControllerQuery:
         """
         theirs = self.values["joints"]
         if not isinstance(theirs, list) or not all(isinstance(name, str) for name in theirs):
-            raise SettingsError(f"controller: the `joints` of {self.name} are not a list of names")
+            raise SettingsError(
+                f"the `joints` of {self.name} are not a list of names", setting="controller"
+            )
         motors = {name: i for i, name in enumerate(robot.joint_names) if robot.actuated[i]}
         needed = [robot.joint_names[i] for leg in robot.legs for i in leg.joints] or list(motors)
         faults: dict[str, Sequence[str]] = {
@@ -111,5 +113,5 @@ class ControllerQuery:
             "repeats": [name for name in motors if theirs.count(name) > 1],
         }
         if told := [f"{fault} {', '.join(names)}" for fault, names in faults.items() if names]:
-            raise SettingsError(f"controller: {self.name} {'; and '.join(told)}")
+            raise SettingsError(f"{self.name} {'; and '.join(told)}", setting="controller")
         return [motors[name] for name in theirs]

@@ -66,7 +66,9 @@ def write_world(path: Path, robot: GazeboModel, trial: TrialSettings, *, paced: 
     root, model = _read(trial.world), copy.deepcopy(robot.element)
     world = root.find("world")
     if root.tag != "sdf" or world is None or not world.get("name"):
-        raise SettingsError(f"world: {trial.world} is not an SDF file with a named <world> in it")
+        raise SettingsError(
+            f"{trial.world} is not an SDF file with a named <world> in it", setting="world"
+        )
 
     # Gazebo's topics are named after the world, and hold only such characters.
     world.set("name", re.sub(r"[^A-Za-z0-9_.-]", "_", world.attrib["name"]))
@@ -95,7 +97,9 @@ def write_world(path: Path, robot: GazeboModel, trial: TrialSettings, *, paced: 
             add_system(world, file, name)
 
     if model.get("name") in {each.get("name") or each.findtext("name") for each in world}:
-        raise SettingsError(f"world: {trial.world} already has a {model.get('name')} in it")
+        raise SettingsError(
+            f"{trial.world} already has a {model.get('name')} in it", setting="world"
+        )
     add_pose(model, spawn * robot.placement)
     world.append(model)
     if trial.gui and world.find("gui") is None:
@@ -114,11 +118,11 @@ def _read(name: str) -> Element:
     try:
         text = read_text(path, limit=_LARGEST_WORLD)
     except InputError as error:
-        raise SettingsError(f"world: {error}") from None
+        raise SettingsError(f"{error}", setting="world") from None
     try:
         root = parse_xml(text, largest=_LARGEST_WORLD)
     except InputError as error:
-        raise SettingsError(f"world: {path}: {error}") from None
+        raise SettingsError(f"{path}: {error}", setting="world") from None
     # Gazebo loads a copy from another folder.
     for address in root.iter("uri"):
         text = (address.text or "").strip().removeprefix("file://")

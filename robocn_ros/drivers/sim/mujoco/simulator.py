@@ -9,7 +9,7 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import GRAVITY, Floats, Quaternion, Vector3
-from robocn_ros.core.errors import DriverError, SettingsError, require
+from robocn_ros.core.errors import DriverError, SettingProblem, SettingsError, require
 from robocn_ros.core.state import State
 from robocn_ros.drivers.sim.body import PHYSICS_STEP, physics_body
 from robocn_ros.drivers.sim.mujoco.model import write_mjcf
@@ -27,7 +27,9 @@ class MujocoSimulator(PhysicsSimulator):
         self, robot: Robot, first_state: State, joint_stiffness: float | None, trial: TrialSettings
     ) -> None:
         if unused := [name for name in ("world", "spawn") if any(getattr(trial, name))]:
-            raise SettingsError(f"{name}: only Gazebo takes this setting" for name in unused)
+            raise SettingsError(
+                SettingProblem(name, "only Gazebo takes this setting") for name in unused
+            )
         self._mujoco = mujoco = require("mujoco", "A MuJoCo simulation", "pip install mujoco")
         body = physics_body(robot, first_state, joint_stiffness, trial)
         super().__init__(body, trial)

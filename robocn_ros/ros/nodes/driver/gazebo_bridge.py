@@ -90,7 +90,9 @@ class GazeboBridge(Driver):
         output: JointOutput,
     ) -> None:
         if trial.command_delay:
-            raise SettingsError("command_delay: needs ros_gz:=false, where robocn steps Gazebo")
+            raise SettingsError(
+                "needs ros_gz:=false, where robocn steps Gazebo", setting="command_delay"
+            )
         self._node, self._bridge, self._trial, self._output = node, bridge, trial, output
         self._body = physics_body(robot, first_state, settings.joint_stiffness, trial)
         servos = gazebo_servos(self._body)
