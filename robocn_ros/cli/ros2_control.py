@@ -14,7 +14,7 @@ from robocn_ros.cli.arguments import add_robot_arguments, print_warnings, read_s
 from robocn_ros.cli.terminal import tell
 from robocn_ros.config.settings_file import write_settings_file
 from robocn_ros.config.text_file import write_text
-from robocn_ros.core.errors import InputError, SettingsError
+from robocn_ros.core.errors import InputError
 from robocn_ros.core.state import State
 from robocn_ros.machines.loading import Setup
 from robocn_ros.model.description import listed
@@ -48,11 +48,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Print one part, or save them all."""
     setup = read_setup(arguments)
-    if not setup.settings.smooth:
-        raise SettingsError("smooth: the exact motion jumps, so it cannot drive joints")
     robot = setup.robot()
     print_warnings(robot)
-    first = ControlLoop(robot, setup.motion(robot), setup.settings).step(0.0)
+    motion = setup.motion(robot)
+    motion.require_motor_commands()
+    first = ControlLoop(robot, motion, setup.settings).step(0.0)
     if arguments.write is not None:
         _write(arguments.write.expanduser(), setup, robot, first, arguments)
         return 0

@@ -13,7 +13,14 @@ class MachineSettings(Settings):
     """Settings common to the machines."""
 
     autostart: bool = setting("flag", True, "Configure and activate without being asked.")
-    rate: float = setting("real", 100.0, "Ticks per second.", unit="Hz", low=1, high=2000)
+    rate: float = setting(
+        "real",
+        None,
+        "Ticks per second. auto is 100, or 250 with torque control.",
+        unit="Hz",
+        low=1,
+        high=2000,
+    )
     marker_rate: float = setting(
         "real", 20.0, "Marker updates per second; 0 is off.", unit="Hz", low=0, high=200, live=True
     )
@@ -85,3 +92,8 @@ class MachineSettings(Settings):
         "flag", True, "Publish the transform from odom to the root link.", live=True
     )
     frame_prefix: str = setting("text", "", "Put before every frame name, such as robot1/.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rate is None:
+            vars(self)["rate"] = 250.0 if self.control == "torque" else 100.0

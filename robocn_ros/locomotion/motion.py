@@ -6,6 +6,7 @@ import abc
 from typing import Any, NamedTuple
 
 from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import Decision, RobotState, State
 from robocn_ros.locomotion.command import Command
@@ -14,6 +15,7 @@ from robocn_ros.terrain.terrain import FLAT, Terrain
 LONGEST_STEP = 0.05
 """The largest `dt`, in seconds, that a caller may pass to Motion.step."""
 
+NO_MOTOR_COMMANDS = "the exact motion jumps, so it cannot drive joints"
 
 _NOTHING = Measurement()
 
@@ -38,9 +40,12 @@ class Motion(abc.ABC):
     """Decides what the motors should do. It knows no ROS, thread or device.
 
     Attributes:
+        exact: It plays a solver's pose as a pure function of the clock and the settings, so it
+            takes no orders, gives no motor commands and can be scrubbed to any phase.
         drives_motors: Set it to refuse live changes that would give `problems`.
     """
 
+    exact = False
     drives_motors = False
 
     @abc.abstractmethod
@@ -50,6 +55,11 @@ class Motion(abc.ABC):
         With a `dt` of 0 a smooth motion repeats its pose. Its first step with a `dt` of 0 gives
         the standing pose to spawn a simulated robot in.
         """
+
+    def require_motor_commands(self) -> None:
+        """Raise SettingsError if it gives none."""
+        if self.exact:
+            raise SettingsError(NO_MOTOR_COMMANDS, setting="smooth")
 
     def take_over(self, state: State) -> None:  # noqa: B027
         """Carry on, with no jump in the commands, from where another motion left the robot."""

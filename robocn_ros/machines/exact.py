@@ -59,6 +59,8 @@ class SolverPose(NamedTuple):
 class ExactMotion(Motion):
     """Walks on the spot, as a pure function of the clock and the settings."""
 
+    exact = True
+
     def __init__(self, robot: Robot, settings: GaitSettings) -> None:
         self._robot = robot
         self._solver = LegSolver(robot)

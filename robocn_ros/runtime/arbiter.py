@@ -92,7 +92,7 @@ class CommandArbiter:
         return self.command()
 
     def _stop(self, *, resting: bool) -> None:
-        if not self.settings.smooth:
+        if self.motion.exact:
             raise InputError("the exact motion takes no orders: it needs smooth:=true")
         self._cruising = False
         self._twist = self._idle = None

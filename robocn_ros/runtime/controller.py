@@ -46,7 +46,7 @@ class Controller:
         body = setup.robot()
         stability = setup.group(StabilitySettings)
         self._loop = ControlLoop(body, setup.motion(body), setup.settings, stability)
-        if not any(setup.settings.cruise) and setup.settings.smooth:
+        if not any(setup.settings.cruise) and not self._loop.motion.exact:
             self._loop.arbiter.stand()
         self._readings = Readings(body)
         self._time = 0.0

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.geometry import frac
 from robocn_ros.core.state import State
+from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.machine import Machine
 from robocn_ros.model.robot import Robot
 from robocn_ros.viewer.charts import charts_html, messages_html, status_html
@@ -39,10 +40,11 @@ class Panel:
         queue: CommandQueue,
         machine: Machine,
         robot: Robot,
-        gaits: tuple[str, ...],
+        motion: Motion,
         first: Snapshot,
     ) -> None:
         self._queue, self._feet, self._latest = queue, robot.feet, first
+        self._exact = motion.exact
         self._paused = False
         self._replay: float | None = None
         self._seen = 0
@@ -58,8 +60,8 @@ class Panel:
         gui.set_panel_label(f"robocn: {robot.name}")
         self._status = gui.add_html("")
         self._tuning = SettingsControls(queue, first.settings)
-        self._tuning.add_gaits(gui, gaits)
-        if first.settings.smooth:
+        self._tuning.add_gaits(gui, motion.gaits())
+        if not motion.exact:
             SteeringControls(server, queue, robot, first.settings.cruise)
         for name, action in machine.actions.items():
             gui.add_button(name.capitalize()).on_click(functools.partial(self._act, name, action))
@@ -124,9 +126,9 @@ class Panel:
     def _scrub(self, phase: float, controls: Controls) -> None:
         """The exact motion really goes to that phase. A smooth one is only replayed."""
         state, settings, values = self._latest
-        if settings.smooth or values["frequency"] != 0:
+        if not self._exact or values["frequency"] != 0:
             self._set_paused(True, controls)
-        if settings.smooth:
+        if not self._exact:
             self._replay = phase
         else:
             self._scrubbed = (state.time, phase)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from robocn_ros.analysis.trial.figures import FallWatch, Tick
-from robocn_ros.core.errors import RobocnError, SettingsError
+from robocn_ros.core.errors import RobocnError
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.rotations import to_matrix, turn_between
 from robocn_ros.core.state import NO_SUPPORT, Decision, Foot, Level, Notice, State
@@ -45,11 +45,11 @@ class Session:
     def __init__(
         self, setup: Setup, settings: ViewerSettings, physics: TrialSettings | None = None
     ) -> None:
-        if physics and not setup.settings.smooth:
-            raise SettingsError("smooth: the exact motion jumps, so it cannot drive joints")
         self._machine, self._physics = setup.machine, physics
         self.robot = setup.robot()
         self._loop = ControlLoop(self.robot, setup.motion(self.robot), setup.settings)
+        if physics:
+            self._loop.motion.require_motor_commands()
         self.arbiter = self._loop.arbiter
         self._dt = min(1.0 / setup.settings.rate, LONGEST_STEP)
         self._paused = False
@@ -85,7 +85,7 @@ class Session:
                 self._measurement = self._simulator.step(self._plan.motors, self._dt)
                 self._time = self._simulator.truth().time
         # A paused smooth motion has nothing new to show, but an exact one follows its settings.
-        if not (self._paused and self.arbiter.settings.smooth):
+        if self._loop.motion.exact or not self._paused:
             self.state = self._plan = self._loop.step(self._time, self._measurement)
             if self._simulator:
                 self.state = self._as_simulated(self._simulator)

@@ -45,7 +45,6 @@ class Viewer:
         self, machine: Machine, robot: Robot, controls: Controls, settings: ViewerSettings
     ) -> None:
         self._machine, self._robot, self._arbiter = machine, robot, controls.arbiter
-        self._gaits = controls.arbiter.motion.gaits()
         self._queue = CommandQueue(controls)
         self._frames: collections.deque[Snapshot] = collections.deque(maxlen=_KEPT)
         self._newest: Snapshot | None = None
@@ -97,7 +96,7 @@ class Viewer:
         while self._newest is None:
             if self._closing.wait(PERIOD):
                 return
-        panel = Panel(self._server, self._queue, machine, robot, self._gaits, self._newest)
+        panel = Panel(self._server, self._queue, machine, robot, self._arbiter.motion, self._newest)
         unreadable = f"These meshes could not be read: {', '.join(stage.unreadable)}."
         notices = [Notice(Level.WARN, "meshes", unreadable)] if stage.unreadable else []
         pictures, due = 0, time.monotonic()

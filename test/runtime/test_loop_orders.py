@@ -103,8 +103,10 @@ def test_orders_that_are_not_finite_change_nothing(bad):
 
 
 def test_the_exact_motion_refuses_to_stand_or_rest():
+    loop = loop_with()
+    loop.motion.exact = True
     with pytest.raises(InputError, match="smooth:=true"):
-        loop_with(smooth=False).arbiter.rest()
+        loop.arbiter.rest()
 
 
 def test_a_jump_of_the_clock_takes_no_time_and_a_stall_little():

@@ -67,10 +67,10 @@ def rehearsed(motion: LeggedMotion, envelope: Envelope) -> tuple[dict[str, Speed
 
 
 def observed(
-    machine: Machine, robot: Robot, settings: MachineSettings
+    machine: Machine, robot: Robot, settings: MachineSettings, exact: bool
 ) -> tuple[dict[str, Speed], Samples, tuple[str, ...]]:
     """The same for any motion, by asking too much of it and watching; and what it warns of."""
-    travels = settings.smooth and not robot.guided and settings.gait != "stand"
+    travels = not (exact or robot.guided) and settings.gait != "stand"
     ahead = _last_cycle(machine, robot, settings, Twist(_TOO_FAST * travels), travels)
     speeds = {}
     if travels:
@@ -97,9 +97,9 @@ def _last_cycle(
     motion, command = machine.motion(robot, settings), Command(settings, twist)
     frequency = motion.resolved(settings).get("frequency") or settings.frequency or 1.0
     period = min(1.0 / frequency, _LONGEST_CYCLE)
-    if robot.guided and settings.smooth:
+    if robot.guided and not motion.exact:
         period = _SETTLING  # It takes many hops to pump itself up, and those ask the most.
-    dt = min(period / 60 if travels or not settings.smooth else 1.0 / settings.rate, LONGEST_STEP)
+    dt = min(period / 60 if travels or motion.exact else 1.0 / settings.rate, LONGEST_STEP)
     lead_in = math.ceil(_SETTLING / LONGEST_STEP) * travels
     loop, time, states = ControlLoop(robot, motion, settings), 0.0, []
     for step in [0.0] + [LONGEST_STEP] * lead_in + [dt] * min(math.ceil(period / dt), 2000):
@@ -186,7 +186,7 @@ def _check_gait(
         speeds, samples = rehearsed(motion, envelope)
     else:
         problems = tuple(machine.motion(robot, settings).problems())
-        speeds, samples, notes = observed(machine, robot, settings)
+        speeds, samples, notes = observed(machine, robot, settings, motion.exact)
     if gait == configured.gait:
         problems = tuple(motion.problems())  # Exactly what a node's configure step is told.
     if problems:

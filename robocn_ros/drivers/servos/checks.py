@@ -6,7 +6,6 @@ import numpy as np
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
-from robocn_ros.core.errors import SettingsError
 from robocn_ros.drivers.servos.bus import Inspection
 from robocn_ros.drivers.servos.calibration import BusSettings, Servo
 from robocn_ros.locomotion.command import Command, Mode, Twist
@@ -27,6 +26,7 @@ _SECONDS_EACH = 4.0
 
 def gait_poses(robot: Robot, motion: Motion, settings: MachineSettings) -> Floats:
     """Rows of the joint commands of a fresh motion, flat out in each direction, then resting."""
+    motion.require_motor_commands()
     twists = [Twist(*(way * _FLAT_OUT * row)) for row in np.eye(3) for way in (1, -1)]
     commands = [Command(settings, twist) for twist in (Twist(*settings.cruise), *twists)]
     loop = ControlLoop(robot, motion, settings)
@@ -34,8 +34,7 @@ def gait_poses(robot: Robot, motion: Motion, settings: MachineSettings) -> Float
     for command in (*commands, Command(settings, mode=Mode.REST)):
         for _ in range(round(_SECONDS_EACH / _SAMPLE_TIME)):
             motors = loop.step(len(poses) * _SAMPLE_TIME, command=command).motors
-            if motors is None:
-                raise SettingsError("smooth: servos cannot follow the exact motion: set it to true")
+            assert motors is not None
             poses.append(motors.positions.copy())
     return np.array(poses)
 

@@ -17,6 +17,7 @@ from robocn_ros.solvers.hopper import solve_drop, solve_hop
 class ExactHop(HopperMotion):
     """A hop is a pure function of the clock, and a drop of the time since its release."""
 
+    exact = True
     _released_at: float | None = None
 
     def step(self, situation: Situation) -> Decision:

@@ -50,7 +50,7 @@ class HopperMotion(Motion):
     def release(self) -> str:
         """Start the drop again. A smooth hop has nothing to restart, but may have been standing."""
         settings = self._settings
-        if settings.gait == "hop" and not settings.smooth:
+        if settings.gait == "hop" and self.exact:
             raise InputError("gait is hop: set it to drop, then release")
         self._release()
         doing = "hopping to" if settings.gait == "hop" else "dropping from"

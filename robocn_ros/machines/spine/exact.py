@@ -26,6 +26,8 @@ _OUT_OF_RANGE = Notice(
 class ExactSpine(SpineMotion):
     """A pure function of the clock and the settings. The body's centroid stays at the origin."""
 
+    exact = True
+
     def step(self, situation: Situation) -> Decision:
         time = situation.time
         settings: Any = situation.command.settings

@@ -16,6 +16,7 @@ from std_msgs.msg import Float64, Float64MultiArray
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Vector3
 from robocn_ros.core.state import RobotState, State
+from robocn_ros.locomotion.motion import Motion
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.io.fields import fill, per_foot
 from robocn_ros.ros.io.packed import PackedPublisher
@@ -61,12 +62,12 @@ class StabilityOutputs:
 class MotionOutputs:
     """The joints, their commands, the odometry and the phase."""
 
-    def __init__(self, node: Any, robot: Robot, settings: MachineSettings) -> None:
+    def __init__(self, node: Any, robot: Robot, settings: MachineSettings, motion: Motion) -> None:
         self._states = self._commands = None
         self._actuated = np.flatnonzero(robot.actuated)
         if settings.joint_source == "plan":
             self._states = _joint_publisher(node, "joint_states", robot.joint_names, fields=3)
-        if settings.smooth:
+        if not motion.exact:
             names = robot.actuated_names
             self._commands = _joint_publisher(node, "joint_commands", names, fields=2)
         self._phase = node.create_publisher(Float64, "phase", RELIABLE)

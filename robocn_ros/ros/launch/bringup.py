@@ -11,6 +11,7 @@ from robocn_ros.config.settings import Settings
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.estimation.margin_watch import StabilitySettings
+from robocn_ros.locomotion.motion import NO_MOTOR_COMMANDS
 from robocn_ros.machines.loading import Setup
 from robocn_ros.ros.nodes.settings import LaunchSettings, NodeSettings
 
@@ -73,8 +74,9 @@ def bringup(setup: Setup, namespace: str) -> list[Process]:
     launch, wiring = setup.group(LaunchSettings), setup.group(NodeSettings)
     simulated = launch.sim != "none"
     hardware = bool(launch.servos) or wiring.controller != "none"
+    # No motion exists yet: the description may still be on its way on a topic.
     if (simulated or hardware) and not setup.settings.smooth:
-        raise SettingsError("smooth: the exact motion jumps, so it cannot drive joints")
+        raise SettingsError(NO_MOTOR_COMMANDS, setting="smooth")
     if launch.servos and wiring.controller != "none":
         raise SettingsError("servos: choose either servos or a controller")
     if simulated and wiring.controller != "none":

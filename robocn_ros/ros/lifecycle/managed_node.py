@@ -19,6 +19,7 @@ from robocn_ros.ros.io.qos import NEWEST
 from robocn_ros.ros.lifecycle.diagnostics import Diagnostics
 from robocn_ros.ros.lifecycle.pacing import unhurried
 from robocn_ros.ros.lifecycle.parameters import Parameters
+from robocn_ros.ros.lifecycle.rclpy_internals import forget_destroyed_entities
 from robocn_ros.ros.lifecycle.transitions import Transitions
 
 _KINDS = ("timer", "subscription", "service", "client", "publisher")
@@ -216,9 +217,7 @@ class ManagedNode(LifecycleNode):
         self.parameters.unlock()
         # Few Python objects hold much memory here, so the collector would not come by itself.
         gc.collect()
-        # rclpy never forgets a callback group's members.
-        group = self.default_callback_group
-        group.entities = {member for member in group.entities if member() is not None}
+        forget_destroyed_entities(self)
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -12,9 +13,11 @@ from rcl_interfaces.msg import (
     ParameterDescriptor,
     SetParametersResult,
 )
+from rclpy.node import Node
 
 from robocn_ros.config.settings import AUTO, Declaration, Settings
 from robocn_ros.core.errors import RobocnError, SettingsError, suggestion
+from robocn_ros.ros.lifecycle.rclpy_internals import parameter_overrides
 
 _SettingsT = TypeVar("_SettingsT", bound=Settings)
 _NOT_LIVE = "is read at configure: deactivate and clean up the node, then set it"
@@ -28,15 +31,14 @@ class Parameters:
     """
 
     def __init__(
-        self, node: Any, groups: Sequence[type[Settings]], on_change: Callable[[Any], None]
+        self, node: Node, groups: Sequence[type[Settings]], on_change: Callable[[Any], None]
     ) -> None:
         self._node = node
         self._groups = groups
         self._on_change = on_change
         self._declared = {name: d for group in groups for name, d in group.declarations().items()}
         self._locked: dict[type[Settings], Any] = {}
-        # rclpy has no public way to see the overrides that nothing has declared.
-        given = {name: item.value for name, item in node._parameter_overrides.items()}
+        given = parameter_overrides(node)
         self._values: dict[str, Any] = {
             name: value
             for name, value in given.items()
@@ -64,10 +66,14 @@ class Parameters:
     def value(self, name: str) -> Any:
         """One setting whatever the state of the others: its default if it is itself bad."""
         declaration = self._declared[name]
-        try:
-            return declaration.convert(self._values.get(name, declaration.default))
-        except ValueError:
-            return declaration.default
+        value = declaration.default
+        with contextlib.suppress(ValueError):
+            value = declaration.convert(self._values.get(name, value))
+        if value is None:  # Its group may know what `auto` stands for.
+            with contextlib.suppress(SettingsError):
+                group = next(group for group in self._groups if name in group.declarations())
+                value = getattr(self[group], name)
+        return value
 
     def lock(self) -> None:
         """Check everything, naming every problem in one SettingsError."""
@@ -132,7 +138,10 @@ class Parameters:
                 except ValueError as error:
                     problems.append(f"{name}: {error}")
                     continue
-                if self._locked and value == self.value(name):
+                if self._locked and value in (
+                    self.value(name),
+                    self._values.get(name, self._declared[name].default),
+                ):
                     continue
                 if self._locked and not self._declared[name].live:
                     problems.append(f"{name}: {_NOT_LIVE}")

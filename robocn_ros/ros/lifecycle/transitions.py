@@ -6,11 +6,17 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
-from rclpy.lifecycle import TransitionCallbackReturn
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+
+from robocn_ros.ros.lifecycle.rclpy_internals import (
+    available_transitions,
+    change_state_service,
+    lifecycle_state,
+    reply_later,
+)
 
 PATIENCE = 10.0
 """Seconds that a requested transition waits for the node before it is made regardless."""
@@ -34,7 +40,7 @@ class Transitions:
     alone would answer at once, and die of an illegal request.
     """
 
-    def __init__(self, node: Any, waiting_for: Callable[[str], str | None]) -> None:
+    def __init__(self, node: LifecycleNode, waiting_for: Callable[[str], str | None]) -> None:
         self._node = node
         self._waiting_for = waiting_for
         self._pending: _Pending | None = None
@@ -42,17 +48,12 @@ class Transitions:
             0.02, self._try, clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
         self._poll.cancel()
-        # An executor hands what the callback returns to send_response, with the header that a
-        # late reply needs. So the callback passes the request on untouched.
-        service = node._service_change_state
-        self._send_response = service.send_response
-        service.callback = lambda request, _response: request
-        service.send_response = self._serve
+        reply_later(change_state_service(node), self._serve)
 
     @property
     def state(self) -> str:
         """The node's state: unconfigured, inactive, active or finalized."""
-        return str(self._node._state_machine.current_state[1])
+        return lifecycle_state(self._node)
 
     def request(
         self, label: str, done: Callable[[bool], None] = lambda _: None, patience: float = PATIENCE
@@ -62,7 +63,7 @@ class Transitions:
         A request that waits without limit, as autostart's does, gives way to a later one, and
         any request gives way to shutdown.
         """
-        if label not in self._available().values():
+        if label not in available_transitions(self._node).values():
             self._node.get_logger().warning(f"refused to {label}: the node is {self.state}")
             done(False)
             return
@@ -83,16 +84,10 @@ class Transitions:
             self._pending = None
         self.request(label, patience=0.0)
 
-    def _available(self) -> dict[int, str]:
-        return {entry[0]: entry[1] for entry in self._node._state_machine.available_transitions}
-
-    def _serve(self, request: Any, header: Any) -> None:
-        number = request.transition.id
-        label = request.transition.label or self._available().get(number, f"do transition {number}")
-        self.request(
-            label,
-            lambda success: self._send_response(ChangeState.Response(success=success), header),
-        )
+    def _serve(self, request: ChangeState.Request, reply: Callable[[object], None]) -> None:
+        number, known = request.transition.id, available_transitions(self._node)
+        label = request.transition.label or known.get(number, f"do transition {number}")
+        self.request(label, lambda success: reply(ChangeState.Response(success=success)))
 
     def _try(self) -> None:
         pending = self._pending

@@ -36,8 +36,6 @@ class ControllerLink(Attachment):
         self, node: ManagedNode, robot: Robot, settings: MachineSettings, query: ControllerQuery
     ) -> None:
         wiring = node.parameters[NodeSettings]
-        if not settings.smooth:
-            raise SettingsError("smooth: the exact motion jumps, so it cannot drive joints")
         if settings.joint_source != "measured" and not wiring.open_loop:
             raise SettingsError(
                 "joint_source: a controller needs `measured`, so that motion starts from the real "

@@ -8,18 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from rclpy.impl.implementation_singleton import rclpy_implementation
-from rclpy.qos import qos_profile_sensor_data
-from rclpy.subscription import Subscription
 from sensor_msgs.msg import JointState
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.state import Level, Notice
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
+from robocn_ros.ros.lifecycle.rclpy_internals import HAS_SEQUENCE_NUMBERS, SequenceProbe
 
-_HAS_SEQUENCE = hasattr(Subscription, "CallbackType")
-"""Humble's rclpy does not give a message's sequence number."""
 TOPIC = "joint_commands"
 
 
@@ -30,17 +26,17 @@ class DuplicatePublisherDetector:
     meanwhile, one that fell silent does not count, unless two streams are then seen to interleave.
     """
 
-    def __init__(self, node: Any, topic: str) -> None:
+    def __init__(self, node: ManagedNode, topic: str) -> None:
         self._node, self._topic = node, topic
         self._speakers: set[bytes] = set()
         self._fallen_silent: set[bytes] = set()
-        self._probe: Any = None
+        self._probe: SequenceProbe | None = None
         self._sequence = 0
 
     def names(self, flowing: bool) -> list[str]:
         """Their nodes, or nothing if there is only one. `flowing`: commands are coming."""
         if not flowing:
-            self._fallen_silent |= self._speakers if _HAS_SEQUENCE else set()
+            self._fallen_silent |= self._speakers if HAS_SEQUENCE_NUMBERS else set()
             self._speakers = set()
         if self._node.count_publishers(self._topic) < 2:
             self._probe = None
@@ -65,13 +61,9 @@ class DuplicatePublisherDetector:
     def _interleaved(self) -> bool:
         """Whether a sequence number has failed to rise, as one publisher's always does."""
         if self._probe is None:
-            # Outside the executor: Jazzy's EventsExecutor dies of a callback that asks for them.
-            self._sequence, qos = 0, qos_profile_sensor_data.get_c_qos_profile()
-            self._probe = rclpy_implementation.Subscription(
-                self._node.handle, JointState, self._topic, qos
-            )
-        while taken := self._probe.take_message(JointState, True):
-            last, self._sequence = self._sequence, taken[1]["publication_sequence_number"] or 0
+            self._sequence, self._probe = 0, SequenceProbe(self._node, JointState, self._topic)
+        while (taken := self._probe.take()) is not None:
+            last, self._sequence = self._sequence, taken
             if 0 < self._sequence <= last:
                 return True
         return False

@@ -24,6 +24,7 @@ from robocn_ros.machines import MACHINE_NAMES, find_machine
 from robocn_ros.machines.machine import Machine
 from robocn_ros.ros.io.sensors import UrdfTopic
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
+from robocn_ros.ros.lifecycle.rclpy_internals import parameter_overrides
 from robocn_ros.ros.lifecycle.runner import run_node
 from robocn_ros.ros.nodes.driver.commands import DriverCommands
 from robocn_ros.ros.nodes.driver.gazebo_bridge import GazeboBridge, find_bridge
@@ -183,7 +184,7 @@ def _chosen_machine() -> Machine:
     """The machine decides which parameters the node has, so a passing node reads that one first."""
     reader = Node("driver", start_parameter_services=False, enable_rosout=False)
     try:
-        return find_machine(str(reader._parameter_overrides["machine"].value).strip().lower())
+        return find_machine(str(parameter_overrides(reader)["machine"]).strip().lower())
     except KeyError:
         return find_machine(DriverSettings().machine)
     finally:

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import Notice, State
-
-if TYPE_CHECKING:
-    from robocn_ros.ros.nodes.machine.node import MachineNode
 
 
 class Attachment:
@@ -31,19 +27,3 @@ class Attachment:
 
     def close(self) -> None:
         """Free whatever is not a ROS entity."""
-
-
-def attach(node: MachineNode) -> Iterator[Attachment]:
-    """Make the attachments that the node's settings ask for."""
-    from robocn_ros.ros.nodes.machine.stability import MeasuredStability
-
-    if node.robot.feet:
-        yield MeasuredStability(node)
-    if node.parameters.value("controller") != "none":
-        from robocn_ros.ros.ros2_control.link import ControllerLink
-
-        yield ControllerLink(node, node.robot, node.arbiter.settings, node.controller_query)
-    if node.parameters.value("viewer"):
-        from robocn_ros.ros.nodes.machine.browser import Browser
-
-        yield Browser(node)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
@@ -11,32 +11,35 @@ from rclpy.parameter import Parameter
 from robocn_ros.core.errors import InputError, SettingsError
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.machines.machine import Machine
+from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.nodes.machine.attachments import Attachment
 from robocn_ros.ros.nodes.settings import NodeSettings
+from robocn_ros.runtime.loop import ControlLoop
 from robocn_ros.viewer.command_queue import Controls
 from robocn_ros.viewer.viewer import PERIOD, Viewer
-
-if TYPE_CHECKING:
-    from robocn_ros.ros.nodes.machine.node import MachineNode
 
 
 class Browser(Attachment):
     """A page's settings go through the node's parameters, and its pause through the clock's."""
 
-    def __init__(self, node: MachineNode) -> None:
-        self._node = node
+    def __init__(
+        self, node: ManagedNode, machine: Machine, loop: ControlLoop, refresh: Callable[[], None]
+    ) -> None:
+        """`refresh` makes the node publish again while its clock is paused."""
+        self._node, self._loop, self._refresh = node, loop, refresh
         self._get = node.create_client(GetParameters, "clock/get_parameters")
         self._set = node.create_client(SetParameters, "clock/set_parameters")
         self._speed = 1.0
         self._paused = False
-        self._shown = node.arbiter.settings
-        controls = Controls(node.arbiter, self._change, self._pause)
-        self._viewer = Viewer(node.machine, node.robot, controls, node.parameters[NodeSettings])
+        self._shown = loop.arbiter.settings
+        controls = Controls(loop.arbiter, self._change, self._pause)
+        self._viewer = Viewer(machine, loop.robot, controls, node.parameters[NodeSettings])
         node.every(PERIOD, self._obey)
         print(f"Open {self._viewer.url} in a browser to see and steer the robot.", flush=True)
 
     def send(self, state: State, measurement: Measurement) -> None:
-        self._shown = self._node.arbiter.settings
+        self._shown = self._loop.arbiter.settings
         self._viewer.show(state)
 
     def notices(self) -> Sequence[Notice]:
@@ -48,11 +51,11 @@ class Browser(Attachment):
 
     def _obey(self) -> None:
         self._viewer.obey()
-        if self._shown is not self._node.arbiter.settings:
-            self._node.refresh()
+        if self._shown is not self._loop.arbiter.settings:
+            self._refresh()
 
     def _change(self, values: Mapping[str, Any]) -> None:
-        checked = self._node.arbiter.settings.updated(**values).values()
+        checked = self._loop.arbiter.settings.updated(**values).values()
         # ROS cannot give an empty list a type.
         shown = {name: "[]" if checked[name] == [] else checked[name] for name in values}
         parameters = [Parameter(name, value=value) for name, value in shown.items()]
@@ -61,8 +64,8 @@ class Browser(Attachment):
             raise SettingsError(result.reason)
 
     def _pause(self, paused: bool) -> None:
-        node = self._node
-        if node.parameters[NodeSettings].open_loop or node.arbiter.settings.joint_source != "plan":
+        node, measured = self._node, self._loop.arbiter.settings.joint_source != "plan"
+        if node.parameters[NodeSettings].open_loop or measured:
             raise InputError("pause: a robot that is being driven cannot freeze; use Stand")
         if not (node.get_parameter("use_sim_time").value and self._set.service_is_ready()):
             raise InputError("pause: only the bundled clock can be paused; launch with clock:=own")

@@ -23,8 +23,10 @@ from robocn_ros.ros.io.sensors import Sensors, UrdfTopic
 from robocn_ros.ros.io.transforms import ODOM, Transforms
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.lifecycle.ticker import Ticker, seconds
-from robocn_ros.ros.nodes.machine.attachments import Attachment, attach
+from robocn_ros.ros.nodes.machine.attachments import Attachment
+from robocn_ros.ros.nodes.machine.stability import MeasuredStability
 from robocn_ros.ros.nodes.settings import NodeSettings
+from robocn_ros.ros.ros2_control.link import ControllerLink
 from robocn_ros.ros.ros2_control.query import ControllerQuery
 from robocn_ros.runtime.loop import ControlLoop
 from robocn_ros.scene.scene import scene_shapes
@@ -82,7 +84,7 @@ class MachineNode(ManagedNode):
         if problems := "; ".join(self.arbiter.motion.problems()):
             if wiring.refuse_infeasible:
                 raise RobocnError(f"motors could not follow this motion: {problems}")
-            if settings.smooth:  # The exact motion never claimed to suit them.
+            if not motion.exact:  # That never claimed to suit them.
                 self.get_logger().warning(f"motors could not follow this motion: {problems}")
 
         if wiring.publish_description and text is None:
@@ -93,16 +95,27 @@ class MachineNode(ManagedNode):
             self._transforms = Transforms(self, self.robot, settings)
         except ImportError:
             self.get_logger().warning("tf2_msgs is not installed, so there will be no TF")
-        self._motion_outputs = MotionOutputs(self, self.robot, settings)
+        self._motion_outputs = MotionOutputs(self, self.robot, settings, motion)
         self._stability_outputs = StabilityOutputs(self, self.robot, settings.frame_prefix + ODOM)
         self._markers = MarkerPublisher(self, settings.frame_prefix + ODOM)
         self._orders = Orders(self, self.arbiter)
         for name in self.machine.actions:
             self.offer(f"~/{name}", partial(self._act, name))
         self._measured = settings.joint_source == "measured"
-        self._needs_joints = self._measured and settings.smooth and not wiring.open_loop
-        for attachment in attach(self):
-            self._attachments.append(attachment)
+        self._needs_joints = self._measured and not (motion.exact or wiring.open_loop)
+        self._attach(wiring)
+
+    def _attach(self, wiring: NodeSettings) -> None:
+        add = self._attachments.append
+        if self.robot.feet:
+            add(MeasuredStability(self))
+        if wiring.controller != "none":
+            self.loop.motion.require_motor_commands()
+            add(ControllerLink(self, self.robot, self.arbiter.settings, self.controller_query))
+        if wiring.viewer:
+            from robocn_ros.ros.nodes.machine.browser import Browser
+
+            add(Browser(self, self.machine, self.loop, self.refresh))
 
     def activate(self) -> None:
         settings = self.arbiter.settings
@@ -159,7 +172,7 @@ class MachineNode(ManagedNode):
         return self.arbiter.act(self.machine.actions[name])
 
     def _moving(self) -> bool:
-        stepping = self._stepping and self.arbiter.settings.smooth
+        stepping = self._stepping and not self.loop.motion.exact
         return stepping and self._state is not None and not self._state.settled
 
     def _resume(self, *, restart: bool) -> None:

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
 from std_msgs.msg import Float64
 
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import RobotState, State
 from robocn_ros.estimation.margin_watch import MarginWatch, StabilitySettings
 from robocn_ros.ros.io.qos import RELIABLE
+from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.nodes.machine.attachments import Attachment
-
-if TYPE_CHECKING:
-    from robocn_ros.ros.nodes.machine.node import MachineNode
 
 
 class EstimateOutputs:
     """The figures that only a measured State has."""
 
-    def __init__(self, node: Any) -> None:
+    def __init__(self, node: ManagedNode) -> None:
         self._number = Float64()
         self._publishers = {
             name: node.create_publisher(Float64, f"stability/{name}", RELIABLE)
@@ -37,7 +33,7 @@ class EstimateOutputs:
 class MeasuredStability(Attachment):
     """Watches the estimated margin."""
 
-    def __init__(self, node: MachineNode) -> None:
+    def __init__(self, node: ManagedNode) -> None:
         self._node = node
         self._outputs = EstimateOutputs(node)
         self.activate()
