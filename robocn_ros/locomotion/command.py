@@ -36,9 +36,14 @@ class BodyPose(NamedTuple):
 
 @dataclass(frozen=True)
 class Command:
-    """One tick's orders. Every number is finite; only live settings change between ticks."""
+    """One tick's orders. Every number is finite; only live settings change between ticks.
+
+    Attributes:
+        get_up: It has just been told to stand, which is what makes a fallen robot try.
+    """
 
     settings: MachineSettings
     twist: Twist = Twist()
     body_pose: BodyPose = BodyPose()
     mode: Mode = Mode.GO
+    get_up: bool = False

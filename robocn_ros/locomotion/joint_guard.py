@@ -1,4 +1,4 @@
-"""The last word on joint range and speed."""
+"""Joint limiting: the last word on range and speed, and the ramp from the measured pose."""
 
 from __future__ import annotations
 

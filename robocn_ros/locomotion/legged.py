@@ -6,20 +6,18 @@ control based on divergent component of motion", 2015.
 
 from __future__ import annotations
 
-import math
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import Any, Protocol, cast
 
 import numpy as np
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.core.geometry import clamp
-from robocn_ros.core.measurement import Measurement, is_fresh
-from robocn_ros.core.state import Decision, Level, MotorCommand, Notice, State
+from robocn_ros.core.measurement import is_fresh
+from robocn_ros.core.state import Behaviour, Decision, Level, MotorCommand, Notice, State
 from robocn_ros.estimation.imu import ImuErrors
-from robocn_ros.locomotion.command import Command, Mode
-from robocn_ros.locomotion.easing import ease
+from robocn_ros.locomotion.command import Mode
 from robocn_ros.locomotion.envelope.envelope import Envelope
 from robocn_ros.locomotion.envelope.limiter import CommandLimiter
 from robocn_ros.locomotion.envelope.sampling import PlannerParts, check_height, finish, rest_height
@@ -27,7 +25,7 @@ from robocn_ros.locomotion.footsteps.planner import FootstepPlanner
 from robocn_ros.locomotion.gait.schedule import standard_gaits
 from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings, Style
 from robocn_ros.locomotion.joint_guard import CommandGuard, JointGuard
-from robocn_ros.locomotion.motion import Motion, Situation
+from robocn_ros.locomotion.motion import Manoeuvre, Motion, Situation
 from robocn_ros.locomotion.preview.lipm import LipmModel
 from robocn_ros.locomotion.preview.pose import Pose, Poser
 from robocn_ros.locomotion.preview.reporting import Reporter
@@ -39,8 +37,16 @@ from robocn_ros.model.robot import Robot
 _AT_REST = 0.02  # rad/s
 _OFF_PLAN = 0.15  # rad
 _SLIVER = 0.05  # of the step before
-_TIPPED = math.radians(35)
-_FREEZING = 0.25  # s for the walk to slow to nothing after tipping over
+
+
+class Overlay(Protocol):
+    """Reshapes the walk's pose, for a manoeuvre that starts and ends in the stance."""
+
+    def reshape(self, pose: Pose, dt: float, still: bool) -> Pose:
+        """The pose to take `dt` later, in place of `pose`. `still`: that one has come to rest."""
+
+    def drop(self) -> None:
+        """Go back to the stance at once: the robot was found somewhere else."""
 
 
 class LeggedMotion(Motion):
@@ -74,35 +80,46 @@ class LeggedMotion(Motion):
         self._commands = CommandGuard(robot)
         self._feedforward = ServoFeedforward(self.parts, settings.joint_stiffness)
         self._gains = robot.servo_gains(settings.joint_stiffness)
-        self._tipped, self._pace, self._owed = False, 1.0, 0.0
+        self._manoeuvres: dict[Behaviour, Manoeuvre] = {}
+        self._owed = 0.0
         self._stand()
         self._sent = self._wanted
 
     def _stand(self) -> None:
         robot, body = self.parts.robot, self.parts.whole_body
         self._joints = JointGuard(robot)
-        pose = self._pose()
+        pose = self._steering.pose()
         joints = self._joints.limit(body.reach(pose, robot.stance, steps=30)[0], 0.0)
         body.reach(pose, joints)
         self._frame = body.frame(pose, joints, None, 0.0)
         self._forces = body.forces(self._frame, self._frame, self._frame)
-        self._wanted = self._feedforward.commands(self._frame, self._forces, self._imu, self._pace)
+        self._wanted = self._feedforward.commands(self._frame, self._forces, self._imu)
 
-    def step(self, situation: Situation) -> Decision:
+    def offer(self, behaviour: Behaviour, manoeuvre: Manoeuvre) -> None:
+        """Add one of the machine's own behaviours."""
+        self._manoeuvres[behaviour] = manoeuvre
+
+    def manoeuvres(self) -> Mapping[Behaviour, Manoeuvre]:
+        """See Motion.manoeuvres."""
+        return self._manoeuvres
+
+    def step(self, situation: Situation, overlay: Overlay | None = None) -> Decision:
         """See Motion.step."""
-        time, dt, command, measurement = situation[:4]
+        time, dt, _, measurement = situation[:4]
         joints = measurement.joints
         if joints and self._commands.ramp.starts_at(measurement):
-            self._rejoin(joints.positions)
+            self._rejoin(joints.positions, overlay)
         # A sliver of a step after a long one would turn the solver's rounding into acceleration.
         self._owed += dt
         if dt > 0.0 and self._owed > _SLIVER * self._frame.dt:
-            self._advance(time, self._owed, command, measurement)
+            self._advance(situation, self._owed, overlay)
             self._owed = 0.0
         self._sent = self._commands.limit(self._wanted, measurement, dt)
-        settled = self._pace == 0.0 or (self._still() and not self._commands.ramp.active)
+        settled = self._still() and not self._commands.ramp.active
+        plan = self._steering.plan
+        phase = plan.contact_phase.phase(plan.elapsed)
         reference = self._reporter.reference(
-            time, self._phase(), self._frame, self._forces, self._feedforward.torques, settled
+            time, phase, self._frame, self._forces, self._feedforward.torques, settled
         )
         return Decision(
             reference, MotorCommand.for_servos(self._sent, self._gains), self._notices()
@@ -111,7 +128,7 @@ class LeggedMotion(Motion):
     def take_over(self, state: State) -> None:
         """See Motion.take_over. It comes to a stand where the robot is."""
         x, y, heading = state.footprint
-        self._stand_at_once()
+        self._steering.stand_at_once()
         self._steering.stand_at(complex(x, y), heading)
         self._imu, self._reporter = ImuErrors(self.parts.robot), Reporter(self.parts)
         self._stand()
@@ -119,45 +136,33 @@ class LeggedMotion(Motion):
         self._sent = state.motors.positions if state.motors and holding else state.joint_positions
         self._commands.start_from(self._sent, self._wanted)
 
-    def _advance(self, time: float, dt: float, command: Command, measurement: Measurement) -> None:
+    def _advance(self, situation: Situation, dt: float, overlay: Overlay | None) -> None:
+        time, _, command, measurement = situation[:4]
+        steering = self._steering
         self._imu.update(measurement.imu, time, dt, self._frame.pose.rotation)
         self._reporter.slipped(self._imu.slip, self._frame.pose.sway.place)
-        self._tipped = self._tipped or self._imu.tilt > _TIPPED
-        self._pace = clamp(self._pace + (-dt if self._tipped else dt) / _FREEZING, 0.0, 1.0)
         ramping = self._commands.ramp.active or self._commands.ramp.starts_at(measurement)
         joints = measurement.joints
         if joints and is_fresh(joints.stamp, time) and not ramping:
             self._feedforward.learn(self._sent - joints.positions, dt)
-        walked = dt * ease(self._pace)
-        if walked > 0.0:
-            held = ramping or self._pace < 1.0
-            self._steer(walked, command, Mode.STAND if held else command.mode)
-        self._move(self._pose(), dt)
+        self._limiter.look_into(cast(GaitSettings, command.settings), dt, self.drives_motors)
+        if self._limiter.changing:
+            self._limiter.bring_in(steering.plan.coming_twist, steering.in_posture)
+        mode = Mode.STAND if ramping else command.mode
+        steering.advance(dt, command.twist, command.body_pose, mode, self._imu)
+        pose = steering.pose()
+        if overlay is not None:
+            pose = overlay.reshape(pose, dt, steering.still and not ramping)
+        self._move(pose, dt)
 
-    def _rejoin(self, found: Floats) -> None:
+    def _rejoin(self, found: Floats, overlay: Overlay | None) -> None:
         """A robot that is still on its plan finishes its step. One that is not starts afresh."""
         astray = np.abs(found - self._frame.configuration[7:])[self.parts.robot.actuated].max()
         if astray > _OFF_PLAN:
-            self._stand_at_once()
+            if overlay is not None:
+                overlay.drop()
+            self._steering.stand_at_once()
             self._stand()
-
-    def _stand_at_once(self) -> None:
-        self._steering.stand_at_once()
-
-    def _steer(self, dt: float, command: Command, mode: Mode) -> None:
-        steering = self._steering
-        settings = cast(GaitSettings, command.settings)
-        self._limiter.look_into(settings, dt, self.drives_motors)
-        if self._limiter.changing:
-            self._limiter.bring_in(steering.plan.coming_twist, steering.in_posture)
-        steering.advance(dt, command.twist, command.body_pose, mode, self._imu)
-
-    def _pose(self) -> Pose:
-        return self._steering.pose()
-
-    def _phase(self) -> float:
-        plan = self._steering.plan
-        return plan.contact_phase.phase(plan.elapsed)
 
     def _still(self) -> bool:
         # The plan stands from the instant of the last landing; the joints show it a tick later.
@@ -171,7 +176,7 @@ class LeggedMotion(Motion):
             joints = self._nearest_reach(pose, previous)
         self._frame = body.frame(pose, self._joints.limit(joints, dt), before, dt)
         self._forces = body.forces(self._frame, before, self._frame)
-        self._wanted = self._feedforward.commands(self._frame, self._forces, self._imu, self._pace)
+        self._wanted = self._feedforward.commands(self._frame, self._forces, self._imu)
 
     def _nearest_reach(self, pose: Pose, previous: Floats) -> Floats:
         """Out of reach, a leg waits where it is: Newton's steps there could fold it backward."""
@@ -190,9 +195,6 @@ class LeggedMotion(Motion):
             notices.append(Notice(Level.WARN, "gait", text))
         if self._imu.notice:
             notices.append(self._imu.notice)
-        if self._tipped:
-            text = "tipped over and stopped: set the robot upright, then call ~/stand"
-            notices.append(Notice(Level.ERROR, "tipped", text))
         return notices
 
     def envelope(self, settings: GaitSettings) -> Envelope:
@@ -229,12 +231,9 @@ class LeggedMotion(Motion):
 
     def problems(self) -> list[str]:
         """See Motion.problems."""
-        return list(self._limiter.envelope.problems)
+        own = [problem for each in self._manoeuvres.values() for problem in each.problems()]
+        return [*self._limiter.envelope.problems, *own]
 
     def restart(self) -> None:
         """See Motion.restart."""
         self._commands.ramp.restart()
-
-    def clear_fault(self) -> None:
-        """See Motion.clear_fault."""
-        self._tipped = False

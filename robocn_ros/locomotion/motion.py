@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import abc
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.state import Decision, RobotState, State
+from robocn_ros.core.state import Behaviour, Decision, RobotState, State
 from robocn_ros.locomotion.command import Command
 from robocn_ros.terrain.terrain import FLAT, Terrain
 
@@ -82,5 +83,25 @@ class Motion(abc.ABC):
     def restart(self) -> None:  # noqa: B027
         """Ramp the commands from the next measured joints, and come to a stand meanwhile."""
 
-    def clear_fault(self) -> None:  # noqa: B027
-        """Move again after a latched stop, such as tipping over."""
+    def manoeuvres(self) -> Mapping[Behaviour, Manoeuvre]:
+        """The behaviours that this machine has besides those that every machine has."""
+        return {}
+
+
+class Manoeuvre(Motion):
+    """The motion of a behaviour that begins at its own cue and ends in a stand, such as rearing.
+
+    Attributes:
+        steps_the_gait: It works through the gait's own `step`, which so has nothing to take over.
+    """
+
+    steps_the_gait = False
+
+    @abc.abstractmethod
+    def called_for(self, situation: Situation) -> bool:
+        """Whether the orders ask for it."""
+
+    @property
+    @abc.abstractmethod
+    def under_way(self) -> bool:
+        """The robot is not in a pose that the gait could carry on from."""

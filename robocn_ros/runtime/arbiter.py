@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +30,7 @@ class CommandArbiter:
         self.settings = settings
         self.halted = False
         self._cruising = True
-        self._resting = False
+        self._resting = self._get_up = False
         self._twist: Twist | None = None
         self._idle: Twist | None = None
         self._silence = 0.0
@@ -57,9 +58,9 @@ class CommandArbiter:
         self._body_pose = body_pose
 
     def stand(self) -> None:
-        """Stop, or get up, and clear a latched fault. The next `drive` walks."""
+        """Stop, or get up from a rest or a fall. The next `drive` walks."""
         self._stop(resting=False)
-        self.motion.clear_fault()
+        self._get_up = True
 
     def rest(self) -> None:
         """Stop and lower the body, until `stand`."""
@@ -89,7 +90,8 @@ class CommandArbiter:
         if 0.0 < self.settings.cmd_vel_timeout < self._silence:
             self._twist = None
         self._silence += max(elapsed, 0.0)
-        return self.command()
+        get_up, self._get_up = self._get_up, False
+        return dataclasses.replace(self.command(), get_up=True) if get_up else self.command()
 
     def _stop(self, *, resting: bool) -> None:
         if self.motion.exact:

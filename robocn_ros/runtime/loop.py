@@ -92,7 +92,7 @@ class ControlLoop:
         self._time = None
         self.arbiter.resume()
         if restart:
-            self.motion.restart()
+            self._behaviours.restart()
 
     def _tick(self, time: float, dt: float, command: Command, measurement: Measurement) -> State:
         estimate = self._estimator.update(time, dt, measurement, self.state)

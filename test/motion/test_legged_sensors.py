@@ -7,13 +7,7 @@ import pinocchio as pin
 import pytest
 
 from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
-from robocn_ros.core.state import Level
-from support.walks import (
-    Walk,
-    assert_within_limits,
-    mean_twist,
-    velocity_jumps,
-)
+from support.walks import Walk, velocity_jumps
 
 
 @pytest.fixture
@@ -87,18 +81,6 @@ def test_levelling_is_let_go_when_the_imu_goes_stale(walk):
     assert "levelling" in walk.says()
     walk.go(14, sense=sensed(lambda time: (0, 0.05, 0), age=1.0))
     assert np.ptp([foot.position[2] for foot in walk.last.feet]) < 1e-4
-
-
-def test_tipping_over_stops_it_until_told_otherwise(walk):
-    walk.go(2, 0.1, sense=sensed(lambda time: (0, 0, 0)))
-    walk.go(0.6, 0.1, sense=sensed(lambda time: (1.2, 0, 0)))
-    held = walk.go(3, 0.1, sense=sensed(lambda time: (0, 0, 0)))
-    assert held[0].joint_positions == pytest.approx(held[-1].joint_positions, abs=1e-9)
-    assert held[-1].settled
-    assert [notice.level for notice in held[-1].notices if "tipped" in notice.text] == [Level.ERROR]
-    walk.motion.clear_fault()
-    assert mean_twist(walk.go(6, 0.1)[-50:])[0] > 0.05
-    assert_within_limits(walk.robot, walk.states, walk.dt)
 
 
 def test_an_imu_mounted_upside_down_and_sideways_is_read_in_its_own_frame(walk, tmp_path):

@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
-from robocn_ros.locomotion.command import Mode, Twist
+from robocn_ros.core.state import Behaviour
+from robocn_ros.locomotion.command import Twist
 from robocn_ros.runtime.loop import ControlLoop
 from support.walks import (
     Walk,
@@ -47,13 +48,15 @@ def test_a_bear_rolls_from_heel_to_toe_without_skid_or_drag():
 @pytest.mark.parametrize("name", ["bear", "polar", "panda"])
 def test_a_bear_rears_with_its_weight_inside_its_hind_soles_and_comes_down_when_told(name):
     walk = Walk(name, dt=0.02, gait="rear")
-    states = walk.go(5)
-    assert walk.says() == ""
+    loop = ControlLoop(walk.robot, walk.motion, walk.settings)
+    states = [loop.step(tick * walk.dt) for tick in range(251)]
+    assert states[-1].behaviour is Behaviour.REAR and not states[-1].notices
     assert min(attitude(state)[1] for state in states) == pytest.approx(
         -walk.settings.rear_angle, abs=0.01
     )
-    states += walk.go(6, mode=Mode.STAND)
+    loop.arbiter.stand()
+    states += [loop.step(tick * walk.dt) for tick in range(251, 551)]
     assert min(min(state.margin, state.zmp_margin) for state in states) > 0.02
-    assert walk.last.settled
-    assert walk.last.joint_positions == pytest.approx(walk.states[0].joint_positions, abs=1e-6)
+    assert states[-1].settled and states[-1].behaviour is Behaviour.STAND
+    assert states[-1].joint_positions == pytest.approx(states[0].joint_positions, abs=1e-6)
     assert_within_limits(walk.robot, states, walk.dt)

@@ -19,7 +19,7 @@ CRUISE = (0.1, 0.0, 0.2)
 
 class Recorder(Motion):
     def __init__(self):
-        self.steps, self.faults_cleared = [], 0
+        self.steps = []
 
     def step(self, situation):
         self.steps.append(situation.dt)
@@ -29,9 +29,6 @@ class Recorder(Motion):
     def check_change(self, old, new):
         if new.gait == "gallop":
             raise SettingsError("gait: no")
-
-    def clear_fault(self):
-        self.faults_cleared += 1
 
 
 def loop_with(**settings):
@@ -70,7 +67,7 @@ def test_rest_holds_until_stand_and_the_next_twist_walks():
     loop.arbiter.drive(Twist(0.3))
     assert orders(loop, 0) == (Mode.REST, Twist())
     loop.arbiter.stand()
-    assert orders(loop, 0.01) == (Mode.STAND, Twist()) and loop.motion.faults_cleared == 1
+    assert orders(loop, 0.01) == (Mode.STAND, Twist()) and loop.motion.command.get_up
     loop.arbiter.drive(Twist(0.2))
     assert orders(loop, 0.02) == (Mode.GO, Twist(0.2))
 

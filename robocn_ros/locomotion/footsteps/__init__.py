@@ -1,1 +1,1 @@
-"""The footstep planner of the preview walk."""
+"""Footstep planning for the preview walk."""

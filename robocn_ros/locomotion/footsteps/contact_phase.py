@@ -1,4 +1,4 @@
-"""The pieces of a walking plan: stretches of time in which the support does not change."""
+"""Contact phases: the stretches of a walking plan in which the support does not change."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Goal(NamedTuple):
 
 
 class Knot(NamedTuple):
-    """The plan at the instant between two segments.
+    """The plan at the instant between two contact phases.
 
     Attributes:
         phase: Unwrapped.

@@ -1,4 +1,4 @@
-"""The footstep planner: from one segment of the plan to the next, for any number of legs."""
+"""Footstep planning: from one contact phase to the next, for any number of legs."""
 
 from __future__ import annotations
 
@@ -38,14 +38,14 @@ _SLOWEST_SLEW = 7.0
 
 
 class FootstepPlanner:
-    """Plans segments. It keeps no state, so a plan can be cut at any knot and made again."""
+    """Footstep planner. It keeps no state, so a plan can be cut at any knot and made again."""
 
     def __init__(self, lipm: LipmModel, heel_toe: bool) -> None:
         self._body = lipm
         self._heel_toe = heel_toe and lipm.has_soles
 
     def standing(self, place: complex, heading: float, parameters: GaitParameters) -> ContactPhase:
-        """A segment of no length that ends standing at home, for a plan to start from."""
+        """A contact phase of no length that ends standing at home, for a plan to start from."""
         turn = cmath.rect(1.0, heading)
         footholds = tuple(Foothold(place + turn * home, heading) for home in self._body.homes)
         swings = (None,) * len(footholds)
@@ -53,7 +53,7 @@ class FootstepPlanner:
         return self._contact_phase(knot, knot, None, swings, parameters)
 
     def after(self, previous: ContactPhase, goal: Goal) -> ContactPhase:
-        """The segment that follows `previous` on the way to `goal`."""
+        """The contact phase that follows `previous` on the way to `goal`."""
         start, schedule = previous.end, previous.schedule
         if schedule is not None:
             if schedule != goal.parameters.schedule or goal.twist == STILL:
@@ -89,7 +89,7 @@ class FootstepPlanner:
             swings[leg] = Swing(*ends, start.phase, new.landing, goal.parameters.lift)
             footholds[leg] = new
 
-        # A segment cannot be replanned once begun, so a slow gait's are cut up.
+        # A contact phase cannot be replanned once begun, so a slow gait's are cut up.
         cycles = schedule.next_event(start.phase) - start.phase
         cycles /= math.ceil(cycles / (start.frequency * _LONGEST * self._body.beat))
         phase = start.phase + cycles

@@ -1,8 +1,9 @@
-"""A rolling plan of footsteps, and the body's sway that keeps the ZMP on it.
+"""DCM planning: a rolling plan of footsteps, and the body's sway that keeps the ZMP on it.
 
-The body is a linear inverted pendulum. Its divergent part, position + velocity / ω, has to head for
-where the weight will go next, so it is worked backward from the end of the plan. The pivot moves
-linearly in each segment, which gives a closed form: the result does not depend on the tick rate.
+The body is a linear inverted pendulum. Its divergent component of motion, position + velocity / ω,
+has to head for where the weight will go next, so it is worked backward from the end of the plan.
+The ZMP moves linearly in each contact phase, which gives a closed form: the result does not depend
+on the tick rate. Points are x + iy in metres, in the plan's frame.
 """
 
 from __future__ import annotations
@@ -20,14 +21,14 @@ _HORIZON = 6.0
 
 
 class DcmPlanner:
-    """The present instant of a walk.
+    """DCM trajectory generator, at the present instant of a walk.
 
     Attributes:
-        contact_phase: The segment that holds it.
-        elapsed, through: Seconds into that segment, and the fraction of it.
+        contact_phase: The one that holds it.
+        elapsed, through: Seconds into that phase, and the fraction of it.
         body, body_velocity: The pendulum's mass, over the floor.
-        lean: The body's offset from its planned pivot.
-        zmp_shift: How far the pivot is from there, while a change of plan is taken up.
+        lean: The body's offset from its planned ZMP.
+        zmp_shift: How far the ZMP is from there, while a change of plan is taken up.
     """
 
     def __init__(
@@ -80,7 +81,7 @@ class DcmPlanner:
             self._extend(omega)
 
     def _commit(self, goal: Goal, omega: float) -> None:
-        """Fix the segments that are now too near to change, replanning them first if need be."""
+        """Fix the phases that are now too near to change, replanning them first if need be."""
         while True:
             last = self._contact_phases[self._committed - 1]
             # From a stand there is no sway to upset, so a start need not wait.
@@ -98,7 +99,7 @@ class DcmPlanner:
             self._committed += 1
 
     def _extend(self, omega: float) -> None:
-        """Plan out to the horizon, and work the divergent part back from there."""
+        """Plan out to the horizon, and work the DCM back from there."""
         contact_phases = self._contact_phases
         horizon = contact_phases[0].end.time + _HORIZON / omega
         while len(contact_phases) <= self._committed + 1 or (
@@ -119,7 +120,7 @@ class DcmPlanner:
         return contact_phase.schedule is None and self._goal.twist == STILL
 
     def _sway(self, until: float, omega: float) -> None:
-        """Move the pendulum within the present segment."""
+        """Move the pendulum within the present contact phase."""
         start, end = self.contact_phase[:2]
         seconds = end.time - start.time
         rate = (end.body_zmp - start.body_zmp) / seconds
@@ -127,7 +128,7 @@ class DcmPlanner:
 
         before = rising * math.exp(omega * (self._time - end.time))
         offset = self.body - start.body_zmp - rate * (self._time - start.time)
-        # After a change of plan the divergent part is off its track; it is steered back at rate ω.
+        # After a change of plan the DCM is off its track; it is steered back at rate ω.
         error = offset + (self.body_velocity - rate) / omega - before
         passed = omega * (until - self._time)
         decay = math.exp(-passed)

@@ -1,4 +1,4 @@
-"""A legged robot reduced to what the planner needs: a pendulum, and a mass at each foot.
+"""Linear inverted pendulum model (LIPM) of a legged robot, with a point mass at each foot.
 
 Points on the floor are complex numbers, x + iy, so that turning one is a multiplication.
 """

@@ -1,4 +1,4 @@
-"""Where the body and the feet should be at one instant, before any joint is solved."""
+"""Task-space targets: where the body and the feet should be, before any joint is solved."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Pose(NamedTuple):
         feet: A row for each leg's frame.
         soles: The feet's headings and pitches.
         contact_phase: Says what is on the ground.
-        shares: The share of the weight on each of the segment's corners.
+        shares: The share of the weight on each of the contact phase's corners.
         sway: The pendulum, and the steady path that it sways about.
     """
 

@@ -1,4 +1,4 @@
-"""From the planner's frames to a Reference in odom."""
+"""Reference state: the planner's frames, moved from the plan's own frame to odom."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From planned joints to what position servos must be told in order to get there."""
+"""Torque feedforward: what servos must be told beyond the planned joints, to get there."""
 
 from __future__ import annotations
 
@@ -58,9 +58,9 @@ class ServoFeedforward:
             found = float(self._mean_error.dot(self._mean_sag)) / expected
             self._scale += (clamp(found, *_GIVE_RANGE) - self._scale) * share
 
-    def commands(self, frame: Frame, forces: Forces, imu: ImuErrors, trust: float) -> Floats:
-        """The joint targets for a frame. `trust`, from 0 to 1, scales the IMU's part."""
-        lean, lean_rate = imu.lean * trust, imu.lean_rate * trust
+    def commands(self, frame: Frame, forces: Forces, imu: ImuErrors) -> Floats:
+        """The joint targets for a frame."""
+        lean, lean_rate = imu.lean, imu.lean_rate
         shares = self._against_lean(frame.pose, lean, lean_rate)
         self.torques = self._parts.whole_body.planned_torques(frame, forces, shares)
         self._sag = self.torques * self._give

@@ -1,4 +1,4 @@
-"""From commands and the IMU to the next Pose."""
+"""Reference generation: from commands and the IMU to the next Pose."""
 
 from __future__ import annotations
 

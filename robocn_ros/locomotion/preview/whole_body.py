@@ -1,4 +1,4 @@
-"""From a Pose to joints, and from moving joints to forces."""
+"""Whole-body inverse kinematics and inverse dynamics: from a Pose to joints, then forces."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.bear.body import bear_limbs, bear_urdf
 from robocn_ros.machines.bear.exact import ExactBear
 from robocn_ros.machines.bear.settings import BearSettings
-from robocn_ros.machines.bear.smooth import SmoothBear
+from robocn_ros.machines.bear.smooth import smooth_bear
 from robocn_ros.machines.limbs import load_body
 from robocn_ros.machines.machine import Machine
 from robocn_ros.model.robot import Robot
@@ -17,7 +17,7 @@ def _robot(settings: BearSettings, topic_text: str | None) -> Robot:
 
 
 def _motion(robot: Robot, settings: BearSettings) -> Motion:
-    return SmoothBear(robot, settings) if settings.smooth else ExactBear(robot, settings)
+    return smooth_bear(robot, settings) if settings.smooth else ExactBear(robot, settings)
 
 
 MACHINE = Machine("bear", BearSettings, _robot, _motion)

@@ -25,7 +25,7 @@ _CROUCH = 0.85  # of the standing height, so that the forelegs still reach the f
 _SAMPLES = 9
 
 
-class Rearing:
+class RearingPath:
     """The poses from standing, at progress 0, to fully reared, at 1.
 
     Attributes:

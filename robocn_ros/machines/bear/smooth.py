@@ -1,21 +1,21 @@
-"""The bear's smooth motion: the legged planner with rolling soles, and rearing laid over it."""
+"""The bear's smooth motion: the legged planner with rolling soles, and the behaviour of rearing."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
-import math
 
-from robocn_ros.core.arrays import GRAVITY
-from robocn_ros.core.state import Level, Notice
-from robocn_ros.locomotion.command import BodyPose, Command, Mode
+from robocn_ros.core.geometry import frac
+from robocn_ros.core.state import Behaviour, Decision, Level, Notice, State
+from robocn_ros.locomotion.command import BodyPose, Mode
 from robocn_ros.locomotion.easing import Follower
 from robocn_ros.locomotion.envelope.sampling import standing_pose
 from robocn_ros.locomotion.gait.schedule import standard_gaits
 from robocn_ros.locomotion.gait.settings import Style
 from robocn_ros.locomotion.legged import LeggedMotion
+from robocn_ros.locomotion.motion import Manoeuvre, Situation
 from robocn_ros.locomotion.preview.pose import Pose
-from robocn_ros.machines.bear.rearing import Rearing
+from robocn_ros.machines.bear.rearing import RearingPath
 from robocn_ros.machines.bear.settings import BearSettings
 from robocn_ros.model.robot import Robot
 
@@ -23,68 +23,83 @@ _REAR = "rear"
 _QUICKEST_RISE = 24.0  # beats
 
 
-class SmoothBear(LeggedMotion):
-    """Ambles to a twist. In gait `rear` it rises and comes down again, once a cycle."""
+def smooth_bear(robot: Robot, settings: BearSettings) -> LeggedMotion:
+    """A motion that ambles to a twist, and rears in gait `rear`."""
+    standard = standard_gaits(len(robot.legs))
+    # The walk is the same lateral sequence, timed so that three feet are always down.
+    gaits = {"stand": standard["stand"], "amble": standard["walk"], _REAR: standard["stand"]}
+    walk = LeggedMotion(robot, settings, Style(heel_toe=True, gaits=gaits))
+    walk.offer(Behaviour.REAR, Rearing(walk, settings))
+    return walk
 
-    def __init__(self, robot: Robot, settings: BearSettings) -> None:
-        self._settings = settings
-        self._gait = settings.gait
-        self._rising, self._pause = False, 0.0
-        self._rise = _QUICKEST_RISE * math.sqrt(robot.hip_height / GRAVITY)
+
+class Rearing(Manoeuvre):
+    """Rises on the hind legs and comes down again, once a cycle, as an Overlay on the stance."""
+
+    steps_the_gait = True
+
+    def __init__(self, walk: LeggedMotion, settings: BearSettings) -> None:
+        self._walk, self._settings = walk, settings
+        self._wanted = self._rising = False
+        self._frequency, self._pause = settings.frequency, 0.0
+        self._rise = _QUICKEST_RISE * walk.parts.lipm.beat
         self._progress = Follower((0.0,), (1.0 / self._rise,), 0.1)
-        standard = standard_gaits(len(robot.legs))
-        # The walk is the same lateral sequence, timed so that three feet are always down.
-        gaits = {"stand": standard["stand"], "amble": standard["walk"], _REAR: standard["stand"]}
-        super().__init__(robot, settings, Style(heel_toe=True, gaits=gaits))
 
     @functools.cached_property
-    def _rearing(self) -> Rearing:
-        settings = self._settings
-        standing = standing_pose(self.parts, self.envelope(settings).parameters)
-        return Rearing(self.parts, standing, settings.rear_angle, settings.reared_height())
+    def _path(self) -> RearingPath:
+        settings, parts = self._settings, self._walk.parts
+        standing = standing_pose(parts, self._walk.envelope(settings).parameters)
+        return RearingPath(parts, standing, settings.rear_angle, settings.reared_height())
+
+    def called_for(self, situation: Situation) -> bool:
+        """See Manoeuvre.called_for."""
+        return situation.command.settings.gait == _REAR and situation.command.mode is Mode.GO
 
     @property
-    def _down(self) -> bool:
-        return self._progress.values == (0.0,)
+    def under_way(self) -> bool:
+        """See Manoeuvre.under_way."""
+        return self._progress.values != (0.0,)
 
-    def _steer(self, dt: float, command: Command, mode: Mode) -> None:
-        self._gait, frequency = command.settings.gait, command.settings.frequency
-        wanted = self._gait == _REAR and mode is Mode.GO and self._rearing.possible
-        if wanted or not self._down:
-            command, mode = dataclasses.replace(command, body_pose=BodyPose()), Mode.STAND
-        super()._steer(dt, command, mode)
+    def step(self, situation: Situation) -> Decision:
+        """See Motion.step."""
+        self._wanted = self.called_for(situation) and self._path.possible
+        self._frequency = situation.command.settings.frequency
+        standing = dataclasses.replace(situation.command, body_pose=BodyPose(), mode=Mode.STAND)
+        reference, motors, notices = self._walk.step(situation._replace(command=standing), self)
+        risen = self._progress.values[0] / 2
+        reference = dataclasses.replace(
+            reference,
+            phase=frac(reference.phase + (risen if self._rising else -risen)),
+            settled=reference.settled and not self.under_way,
+        )
+        if self._path.problem:
+            notices = [*notices, Notice(Level.WARN, "rearing", self._path.problem)]
+        return Decision(reference, motors, notices)
 
-        if not wanted:
+    def reshape(self, pose: Pose, dt: float, still: bool) -> Pose:
+        """See Overlay.reshape."""
+        frequency = self._frequency
+        if not self._wanted:
             self._rising = False
         elif self._progress.arrived and frequency != 0.0:
             # The rise cannot be hurried, so a cycle's spare time is spent waiting at either end.
             self._pause -= dt
-            if self._pause <= 0.0 and (self._rising or self._steering.still):
+            if self._pause <= 0.0 and (self._rising or still):
                 self._rising = not self._rising
                 self._pause = 0.5 / frequency - self._rise - 1.0 if frequency else 0.0
         self._progress.advance((float(self._rising),), dt)
+        return self._path.pose(pose, self._progress.values[0]) if self.under_way else pose
 
-    def _pose(self) -> Pose:
-        standing = super()._pose()
-        return standing if self._down else self._rearing.pose(standing, self._progress.values[0])
+    def drop(self) -> None:
+        """See Overlay.drop."""
+        self._rising = False
+        self._progress.reset((0.0,))
 
-    def _phase(self) -> float:
-        risen = self._progress.values[0] / 2
-        return super()._phase() + (risen if self._rising else -risen)
-
-    def _still(self) -> bool:
-        return self._down and super()._still()
-
-    def _notices(self) -> list[Notice]:
-        cut = self._gait == _REAR and self._rearing.problem
-        return super()._notices() + ([Notice(Level.WARN, "rearing", cut)] if cut else [])
+    def take_over(self, state: State) -> None:
+        """See Motion.take_over. It starts from the stance, even if a fall cut the last short."""
+        self.drop()
 
     def problems(self) -> list[str]:
         """See Motion.problems."""
-        unable = self._gait == _REAR and not self._rearing.possible
-        return super().problems() + ([str(self._rearing.problem)] if unable else [])
-
-    def _stand_at_once(self) -> None:
-        self._rising = False
-        self._progress.reset((0.0,))
-        super()._stand_at_once()
+        unable = self._settings.gait == _REAR and not self._path.possible
+        return [str(self._path.problem)] if unable else []

@@ -1,0 +1,1 @@
+"""Fall recovery: recognising a fall, going soft, rolling over and standing up."""

@@ -1,0 +1,162 @@
+"""Fall detection, and the damping that a fallen robot's legs go into."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pinocchio as pin
+
+from robocn_ros.core.arrays import Floats
+from robocn_ros.core.measurement import is_fresh
+from robocn_ros.core.rotations import to_matrix
+from robocn_ros.core.state import (
+    Behaviour,
+    Decision,
+    Level,
+    MotorCommand,
+    Notice,
+    Reference,
+    RobotState,
+    State,
+    robot_state_fields,
+)
+from robocn_ros.locomotion.motion import Motion, Situation
+from robocn_ros.model.robot import Robot
+
+TOPIC = "fallen"
+"""Of the notices of a robot that is down. At Level.ERROR it will not get up as things are."""
+
+# A tilt in radians, and the seconds for which it must last. Stairs pitch a body by 35°, and a
+# shove that is being caught may roll it past the smaller tilt for a moment.
+_TILTS = ((math.radians(65), 0.03), (math.radians(50), 0.7))
+_GIVEN_WAY = 0.65  # of the commanded depth of the lowest foot
+_GIVING_WAY = 0.1  # s
+_YIELDING = 0.15  # s: how fast a servo's target follows a joint that is pushed
+
+
+def up_in_body(robot: Robot, state: RobotState) -> Floats:
+    """The unit vector away from the ground, in the body frame."""
+    up: Floats = robot.upright @ to_matrix(state.base_orientation)[2]
+    return up
+
+
+def measured_joints(situation: Situation) -> Floats | None:
+    """The joints' positions, if a fresh reading has them."""
+    joints = situation.measurement.joints
+    return joints.positions if joints and is_fresh(joints.stamp, situation.time) else None
+
+
+def last_targets(state: State) -> Floats:
+    """Where to start commanding the joints from, after the motion that gave `state`."""
+    holding = state.motors is not None and not state.motors.impedance
+    return state.motors.positions if state.motors and holding else state.joint_positions
+
+
+def lying(state: RobotState, time: float, joints: Floats, *, on_feet: bool) -> Reference:
+    """The Reference of a robot that intends nothing but its joints, wherever its body is."""
+    load = on_feet / len(state.feet)
+    return dataclasses.replace(
+        Reference(*robot_state_fields(state)),
+        time=time,
+        linear_velocity=(0.0, 0.0, 0.0),
+        angular_velocity=(0.0, 0.0, 0.0),
+        joint_positions=joints,
+        joint_velocities=np.zeros(len(joints)),
+        joint_efforts=np.zeros(len(joints)),
+        feet=[foot._replace(contact=on_feet, load=load) for foot in state.feet],
+        variances=None,
+    )
+
+
+class LegDepths:
+    """Forward kinematics of how far each foot is below its hip, in the body frame."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot, self._data = robot, robot.model.createData()
+
+    def __call__(self, joints: Floats) -> Sequence[float]:
+        """In metres, for each leg."""
+        robot, data = self._robot, self._data
+        pin.framesForwardKinematics(robot.model, data, robot.upright_configuration(joints))
+        return [leg.hip[2] - data.oMf[leg.frame].translation[2] + leg.radius for leg in robot.legs]
+
+
+class FallDetector:
+    """Decides that the robot is down, once it is sure. It needs an IMU."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot, self._depths = robot, LegDepths(robot)
+        self._tilted = [0.0] * len(_TILTS)
+        self._low = 0.0
+
+    def fell(self, now: Situation, last: State) -> bool:
+        """Whether the body has been tilted too far for too long. Ask once a tick."""
+        if now.estimate is None or now.measurement.imu is None:
+            return False
+        up = up_in_body(self._robot, now.estimate)
+        level = float(up[2])
+        if last.behaviour in (Behaviour.REAR, Behaviour.GESTURE):
+            level = max(level, float(up @ up_in_body(self._robot, last.reference)))
+        self._tilted = [
+            seconds + now.dt if level < math.cos(tilt) else 0.0
+            for seconds, (tilt, _) in zip(self._tilted, _TILTS, strict=True)
+        ]
+        if any(seconds >= least for seconds, (_, least) in zip(self._tilted, _TILTS, strict=True)):
+            self._tilted = [0.0] * len(_TILTS)
+            return True
+        return False
+
+    def collapsed(self, now: Situation, last: State) -> bool:
+        """Whether every leg has folded far past its command. Ask once a tick."""
+        joints, motors = measured_joints(now), last.motors
+        is_low = (
+            joints is not None
+            and motors is not None
+            and now.measurement.imu is not None
+            and len(self._robot.legs) > 2
+            and np.abs(joints - motors.positions)[self._robot.actuated].max() > 0.3
+            and max(self._depths(joints)) < _GIVEN_WAY * max(self._depths(motors.positions))
+        )
+        self._low = self._low + now.dt if is_low else 0.0
+        if self._low >= _GIVING_WAY:
+            self._low = 0.0
+            return True
+        return False
+
+
+class Limp(Motion):
+    """Damping mode: torque motors only resist motion, and servos yield to what pushes them.
+
+    Args:
+        advice: Says what the user can do about it.
+    """
+
+    def __init__(self, robot: Robot, advice: Callable[[Situation], str]) -> None:
+        self._robot, self._advice = robot, advice
+        self._targets = robot.stance
+
+    def take_over(self, state: State) -> None:
+        """See Motion.take_over."""
+        self._seen: RobotState = state
+        self._targets = last_targets(state)
+
+    def step(self, situation: Situation) -> Decision:
+        """See Motion.step."""
+        robot, settings = self._robot, situation.command.settings
+        self._seen = situation.estimate or self._seen
+        joints = measured_joints(situation)
+        if joints is not None:
+            reach = robot.speed * situation.dt
+            pull = np.clip(joints, robot.lower, robot.upper) - self._targets
+            pull *= situation.dt / (situation.dt + _YIELDING)
+            self._targets = self._targets + np.clip(pull, -reach, reach)
+        kp, kd = robot.servo_gains(settings.joint_stiffness)
+        motors = MotorCommand.for_servos(self._targets, (kp, kd))
+        if settings.control == "torque":
+            motors = motors._replace(kp=0.0 * kp, impedance=True)
+        text = f"tipped over and stopped: {self._advice(situation)}"
+        reference = lying(self._seen, situation.time, self._targets, on_feet=False)
+        return Decision(reference, motors, [Notice(Level.ERROR, TOPIC, text)])
