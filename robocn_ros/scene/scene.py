@@ -34,22 +34,27 @@ def scene_shapes(robot: Robot, state: RobotState) -> list[Shape]:
     size = robot.size
     support = [corner for corner in state.support if _finite(*corner)]
     colour = margin_colour(state.margin if _finite(state.margin) else -1.0, size)
-    shapes = _support(support, colour, size) + _soles(state, size) + _loads(state, size)
+    floor = state.ground_height if _finite(state.ground_height) else 0.0
+    shapes = (
+        _support(support, floor, colour, size)
+        + _soles(state, floor, size)
+        + _loads(state, floor, size)
+    )
     if not _finite(*state.com):
         return shapes
     x, y, z = state.com
     shapes.append(Ellipsoid("mass/centre", state.com, (0.05 * size,) * 3, _MASS))
-    shapes.append(_disc("mass/ground", (x, y), 0.036 * size, 0.016 * size, _MASS))
-    if z > 0.01 * size:
-        shapes.append(Line("mass/plumb", ((x, y, 0.0), state.com), 0.008 * size, _MASS))
+    shapes.append(_disc("mass/ground", (x, y, floor), 0.036 * size, 0.016 * size, _MASS))
+    if z - floor > 0.01 * size:
+        shapes.append(Line("mass/plumb", ((x, y, floor), state.com), 0.008 * size, _MASS))
     if state.zmp and _finite(*state.zmp) and 0.002 * size < math.dist(state.zmp, (x, y)) < 5 * size:
-        shapes.append(_disc("zmp/point", state.zmp, 0.024 * size, 0.022 * size, _ZMP))
+        shapes.append(_disc("zmp/point", (*state.zmp, floor), 0.024 * size, 0.022 * size, _ZMP))
     if support and _finite(state.margin):
-        shapes += _margin((x, y), support, state.margin, colour, size)
+        shapes += _margin((x, y, floor), support, state.margin, colour, size)
     return shapes
 
 
-def _soles(state: RobotState, size: float) -> list[Shape]:
+def _soles(state: RobotState, floor: float, size: float) -> list[Shape]:
     """The part of each flat foot that is down: a face, or the edge that it rolls on."""
     shapes: list[Shape] = []
     for index, foot in enumerate(state.feet):
@@ -57,7 +62,9 @@ def _soles(state: RobotState, size: float) -> list[Shape]:
             continue
         patch = convex_hull(corner for corner in foot.patch if _finite(*corner))
         if len(patch) > 1:
-            shapes.append(Line(f"soles/{index}", _ring(patch, 0.004 * size), 0.014 * size, _LOAD))
+            shapes.append(
+                Line(f"soles/{index}", _ring(patch, floor + 0.004 * size), 0.014 * size, _LOAD)
+            )
     return shapes
 
 
@@ -65,8 +72,8 @@ def _finite(*values: float) -> bool:
     return math.isfinite(sum(values))
 
 
-def _disc(name: str, at: Point, radius: float, thickness: float, colour: Colour) -> Shape:
-    return Ellipsoid(name, (*at, 0.0), (radius, radius, thickness), colour)
+def _disc(name: str, at: Vector3, radius: float, thickness: float, colour: Colour) -> Shape:
+    return Ellipsoid(name, at, (radius, radius, thickness), colour)
 
 
 def _ring(corners: Sequence[Point], z: float) -> list[Vector3]:
@@ -74,13 +81,13 @@ def _ring(corners: Sequence[Point], z: float) -> list[Vector3]:
     return points + points[:1] if len(points) > 2 else points
 
 
-def _support(support: Sequence[Point], colour: Colour, size: float) -> list[Shape]:
+def _support(support: Sequence[Point], floor: float, colour: Colour, size: float) -> list[Shape]:
     if not support:
         return []
     if len(support) == 1:
-        return [_disc("support/point", support[0], 0.09 * size, 0.008 * size, colour)]
+        return [_disc("support/point", (*support[0], floor), 0.09 * size, 0.008 * size, colour)]
     # Just above the floor, so as not to flicker against a grid.
-    ring = _ring(support, 0.005 * size)
+    ring = _ring(support, floor + 0.005 * size)
     shapes: list[Shape] = [Line("support/edge", ring, 0.02 * size, colour)]
     if len(support) > 2:
         shapes.append(Surface("support/area", ring[:-1], (*colour[:3], 0.35)))
@@ -88,40 +95,43 @@ def _support(support: Sequence[Point], colour: Colour, size: float) -> list[Shap
 
 
 def _margin(
-    ground: Point, support: Sequence[Point], margin: float, colour: Colour, size: float
+    ground: Vector3, support: Sequence[Point], margin: float, colour: Colour, size: float
 ) -> list[Shape]:
-    (x, y), (edge_x, edge_y) = ground, nearest_boundary_point(ground, support)
-    gap, z = math.hypot(edge_x - x, edge_y - y), 0.012 * size
+    x, y, floor = ground
+    edge_x, edge_y = nearest_boundary_point((x, y), support)
+    gap, z = math.hypot(edge_x - x, edge_y - y), floor + 0.012 * size
     shapes: list[Shape] = []
     out_x, out_y = 0.0, -1.0
     if gap > 1e-4 * size:
         shapes.append(Line("margin/line", ((x, y, z), (edge_x, edge_y, z)), 0.016 * size, _MASS))
         out_x, out_y = (edge_x - x) / gap, (edge_y - y) / gap
-    place = (edge_x + 0.22 * size * out_x, edge_y + 0.22 * size * out_y, 0.08 * size)
+    place = (edge_x + 0.22 * size * out_x, edge_y + 0.22 * size * out_y, floor + 0.08 * size)
     shapes.append(Label("margin/label", place, f"{round(1000 * margin)} mm", 0.17 * size, colour))
     return shapes
 
 
-def _loads(state: RobotState, size: float) -> list[Shape]:
+def _loads(state: RobotState, floor: float, size: float) -> list[Shape]:
     shapes: list[Shape] = []
     few = len(state.feet) <= _MOST_LABELS
     # A sole's arrow stands beside it, where the leg does not hide it.
     heading = state.footprint[2] if _finite(*state.footprint) else 0.0
     left_x, left_y = -math.sin(heading), math.cos(heading)
+    down = [foot.position[2] for foot in state.feet if foot.contact and _finite(*foot.position)]
     for index, foot in enumerate(state.feet):
-        x, y, _ = foot.position
-        if not (foot.contact and foot.load > 0.005 and _finite(x, y, foot.load)):
+        x, y, z = foot.position
+        if not (foot.contact and foot.load > 0.005 and _finite(x, y, z, foot.load)):
             continue
         if len(foot.patch) > 1:
             across = (x - state.footprint[0]) * left_x + (y - state.footprint[1]) * left_y
             aside = 0.22 * size * (-1 if across < 0 else 1)
             x, y = x + aside * left_x, y + aside * left_y
+        z += floor - sum(down) / len(down)  # On stairs, each foot has a floor of its own.
         # A landing can be many times the weight.
         top = size * min(1.2, foot.load * (0.9 if few else 3.0))
         width = min(0.028 * size, 0.25 * top)
-        shapes.append(Arrow(f"loads/{index}", (x, y, 0.0), (x, y, top), width, _LOAD))
+        shapes.append(Arrow(f"loads/{index}", (x, y, z), (x, y, z + top), width, _LOAD))
         if few:
-            place = (x, y, top + 0.07 * size)
+            place = (x, y, z + top + 0.07 * size)
             shapes.append(
                 Label(f"load_labels/{index}", place, f"{foot.load:.0%}", 0.12 * size, _LOAD_TEXT)
             )

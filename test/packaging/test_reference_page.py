@@ -34,6 +34,8 @@ def test_the_documented_topics_and_services_are_those_of_the_running_nodes(graph
         ("machine", "in", "robot_description", "String"),
         ("driver", "in", "robot_description", "String"),
         ("driver", "in", "clock", "Clock"),
+        ("machine", "out", "motor_commands", "JointTrajectory"),
+        ("driver", "in", "motor_commands", "JointTrajectory"),
     }
     roles = {"walker": "machine", "hopper": "machine", "driver": "driver", "monitor": "monitor"}
     assert graph.transition("hopper", "configure")

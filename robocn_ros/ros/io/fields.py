@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from builtin_interfaces.msg import Time
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
 from robocn_ros.core.arrays import Floats
@@ -24,7 +26,20 @@ def doubles(values: Floats) -> array[float]:
     return array("d", np.asarray(values, dtype=np.float64).tobytes())
 
 
-def per_foot(feet: Sequence[str], values: Sequence[float] = ()) -> Any:
+def joint_state(names: Sequence[str], stamp: Time, numbers: list[float]) -> JointState:
+    """From one row of the positions, the velocities and, if there are any, the efforts."""
+    count = len(names)
+    message = JointState(
+        name=list(names),
+        position=numbers[:count],
+        velocity=numbers[count : 2 * count],
+        effort=numbers[2 * count :],
+    )
+    message.header.stamp = stamp
+    return message
+
+
+def per_foot(feet: Sequence[str], values: Sequence[float] = ()) -> Float64MultiArray:
     """A Float64MultiArray whose label names the feet, in their order."""
     message = Float64MultiArray(data=values)
     count = len(feet)

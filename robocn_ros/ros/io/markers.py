@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
 
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point
+from rclpy.node import Node
 from visualization_msgs.msg import Marker, MarkerArray
 
 from robocn_ros.core.arrays import Vector3
@@ -25,10 +26,10 @@ class MarkerWriter:
 
     def __init__(self, frame: str) -> None:
         self._frame = frame
-        self._markers: dict[str, Any] = {}
+        self._markers: dict[str, Marker] = {}
         self._is_first = True
 
-    def write(self, stamp: Any, shapes: Sequence[Shape]) -> Any:
+    def write(self, stamp: Time, shapes: Sequence[Shape]) -> MarkerArray:
         """The MarkerArray for a scene. It is valid until the next call."""
         markers = []
         for shape in shapes:
@@ -42,8 +43,9 @@ class MarkerWriter:
             markers.append(marker)
         if self._is_first:
             self._is_first = False
-            # An earlier configuration may have left markers that we know nothing of.
-            markers.insert(0, Marker(ns="clear", id=-1, action=Marker.DELETEALL))
+            # An earlier configuration may have left markers that we know nothing of. Given a
+            # namespace, a newer RViz would clear only that one.
+            markers.insert(0, Marker(id=-1, action=Marker.DELETEALL))
             markers[0].header.frame_id = self._frame
         for name in self._markers.keys() - {shape.name for shape in shapes}:
             gone = self._markers[name]
@@ -57,13 +59,13 @@ class MarkerWriter:
 class MarkerPublisher:
     """Publishes `markers`, no faster than asked, and draws nothing while nobody listens."""
 
-    def __init__(self, node: Any, frame: str) -> None:
+    def __init__(self, node: Node, frame: str) -> None:
         self._publisher = node.create_publisher(MarkerArray, "markers", RELIABLE)
         self._writer = MarkerWriter(frame)
         self._last = -math.inf
         self._slot = -1
 
-    def publish(self, stamp: Any, rate: float, shapes: Callable[[], Sequence[Shape]]) -> None:
+    def publish(self, stamp: Time, rate: float, shapes: Callable[[], Sequence[Shape]]) -> None:
         """Publish `shapes()` if it is due at `rate` per clock second, or if the clock stands."""
         now = seconds(stamp)
         slot = math.floor(now * rate)
@@ -73,7 +75,7 @@ class MarkerPublisher:
             self._publisher.publish(self._writer.write(stamp, shapes()))
 
 
-def _draw(marker: Any, shape: Shape) -> None:
+def _draw(marker: Marker, shape: Shape) -> None:
     colour = marker.color
     colour.r, colour.g, colour.b, colour.a = map(float, shape.colour)
     position: Vector3 = (0.0, 0.0, 0.0)

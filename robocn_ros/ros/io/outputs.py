@@ -5,34 +5,33 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point32, PolygonStamped
 from nav_msgs.msg import Odometry
+from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Vector3
 from robocn_ros.core.state import RobotState, State
-from robocn_ros.locomotion.motion import Motion
 from robocn_ros.model.robot import Robot
-from robocn_ros.ros.io.fields import fill, per_foot
+from robocn_ros.ros.io.fields import fill, joint_state, per_foot
 from robocn_ros.ros.io.packed import PackedPublisher
 from robocn_ros.ros.io.qos import RELIABLE
 from robocn_ros.ros.io.transforms import FOOTPRINT, ODOM
 
-# Odometry is the plan, not a measurement: these are deviations of 5 cm and 0.1 rad in position
-# and heading, and 2 cm/s and 0.05 rad/s in speed. Height and attitude do not drift.
-_POSE_VARIANCE = (2.5e-3, 2.5e-3, 1e-4, 2.5e-3, 2.5e-3, 1e-2)
-_TWIST_VARIANCE = (4e-4, 4e-4, 4e-4, 2.5e-3, 2.5e-3, 2.5e-3)
+# For odometry that only repeats the plan: deviations of 5 cm and 0.1 rad in position and heading,
+# and 2 cm/s and 0.05 rad/s in speed. Height and attitude do not drift.
+_PLAN_VARIANCES = (2.5e-3, 2.5e-3, 1e-4, 2.5e-3, 2.5e-3, 1e-2) + (4e-4,) * 3 + (2.5e-3,) * 3
 
 
 class StabilityOutputs:
     """The margins, the support polygon and the loads, in `frame`."""
 
-    def __init__(self, node: Any, robot: Robot, frame: str) -> None:
+    def __init__(self, node: Node, robot: Robot, frame: str) -> None:
         self._margin = node.create_publisher(Float64, "stability/margin", RELIABLE)
         self._zmp_margin = node.create_publisher(Float64, "stability/zmp_margin", RELIABLE)
         self._number = Float64()
@@ -45,13 +44,13 @@ class StabilityOutputs:
             lambda _stamp, loads: per_foot(robot.feet, loads),
         )
 
-    def publish(self, stamp: Any, state: RobotState, support: Sequence[Vector3] = ()) -> None:
+    def publish(self, stamp: Time, state: RobotState, support: Sequence[Vector3] = ()) -> None:
         """Send one tick's messages. `support` has the corners if the frame is not the state's."""
         self._number.data = float(state.margin)
         self._margin.publish(self._number)
         self._number.data = float(state.zmp_margin)
         self._zmp_margin.publish(self._number)
-        corners = support or [(x, y, 0.0) for x, y in state.support]
+        corners = support or [(x, y, state.ground_height) for x, y in state.support]
         numbers = [number for corner in corners for number in corner]
         if (size := len(numbers)) not in self._by_size:
             self._by_size[size] = PackedPublisher(self._support, size, self._polygon)
@@ -60,69 +59,47 @@ class StabilityOutputs:
 
 
 class MotionOutputs:
-    """The joints, their commands, the odometry and the phase."""
+    """The planned joints, the odometry and the phase."""
 
-    def __init__(self, node: Any, robot: Robot, settings: MachineSettings, motion: Motion) -> None:
-        self._states = self._commands = None
-        self._actuated = np.flatnonzero(robot.actuated)
+    def __init__(self, node: Node, robot: Robot, settings: MachineSettings) -> None:
+        self._states = None
         if settings.joint_source == "plan":
-            self._states = _joint_publisher(node, "joint_states", robot.joint_names, fields=3)
-        if not motion.exact:
-            names = robot.actuated_names
-            self._commands = _joint_publisher(node, "joint_commands", names, fields=2)
+            self._states = PackedPublisher(
+                node.create_publisher(JointState, "joint_states", RELIABLE),
+                3 * len(robot.joint_names),
+                partial(joint_state, robot.joint_names),
+            )
         self._phase = node.create_publisher(Float64, "phase", RELIABLE)
         self._number = Float64()
         odom = node.create_publisher(Odometry, "odom", RELIABLE)
         self._root_odom, self._footprint_odom = (
-            PackedPublisher(odom, 13, partial(_odometry, settings.frame_prefix, child))
+            PackedPublisher(odom, 25, partial(_odometry, settings.frame_prefix, child))
             for child in (robot.root_link, FOOTPRINT)
         )
         # A base_footprint in the URDF is bolted to a link, and swings with it.
         self._has_footprint = FOOTPRINT not in robot.description.links
 
-    def command(self, stamp: Any, state: State) -> None:
-        """Send joint_commands, unless the motion has none."""
-        if self._commands is not None and state.motors is not None:
-            speeds = state.reference.joint_velocities
-            fields = state.motors.positions[self._actuated], speeds[self._actuated]
-            self._commands.publish(stamp, np.concatenate(fields).tolist())
-
-    def publish(self, stamp: Any, state: State) -> None:
-        """Send the rest of one tick's messages."""
+    def publish(self, stamp: Time, state: State) -> None:
+        """Send one tick's messages. The joints are the reference, and the odometry the estimate."""
         if self._states is not None:
-            fields = state.joint_positions, state.joint_velocities, state.joint_efforts
+            plan = state.reference
+            fields = plan.joint_positions, plan.joint_velocities, plan.joint_efforts
             self._states.publish(stamp, np.concatenate(fields).tolist())
+        variances = _PLAN_VARIANCES if state.variances is None else state.variances
         if state.footprint_twist is not None and self._has_footprint:
             (x, y, heading), (vx, vy, wz) = state.footprint, state.footprint_twist
             attitude = (0.0, 0.0, math.sin(heading / 2), math.cos(heading / 2))
-            self._footprint_odom.publish(stamp, (x, y, 0.0, *attitude, vx, vy, 0.0, 0.0, 0.0, wz))
+            pose, twist = (x, y, state.ground_height, *attitude), (vx, vy, 0.0, 0.0, 0.0, wz)
+            self._footprint_odom.publish(stamp, (*pose, *twist, *variances))
         else:
             pose = (*state.base_position, *state.base_orientation)
-            self._root_odom.publish(stamp, (*pose, *state.linear_velocity, *state.angular_velocity))
+            twist = (*state.linear_velocity, *state.angular_velocity)
+            self._root_odom.publish(stamp, (*pose, *twist, *variances))
         self._number.data = float(state.phase)
         self._phase.publish(self._number)
 
 
-def _joint_publisher(node: Any, topic: str, names: Sequence[str], fields: int) -> PackedPublisher:
-    """It takes the positions, the velocities and, if `fields` is 3, the efforts, in one row."""
-    count = len(names)
-
-    def build(stamp: Any, numbers: list[float]) -> Any:
-        message = JointState(
-            name=list(names),
-            position=numbers[:count],
-            velocity=numbers[count : 2 * count],
-            effort=numbers[2 * count :],
-        )
-        message.header.stamp = stamp
-        return message
-
-    return PackedPublisher(
-        node.create_publisher(JointState, topic, RELIABLE), fields * count, build
-    )
-
-
-def _polygon(frame: str, stamp: Any, numbers: list[float]) -> Any:
+def _polygon(frame: str, stamp: Time, numbers: list[float]) -> PolygonStamped:
     message = PolygonStamped()
     message.header.stamp, message.header.frame_id = stamp, frame
     corners = zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True)
@@ -130,13 +107,13 @@ def _polygon(frame: str, stamp: Any, numbers: list[float]) -> Any:
     return message
 
 
-def _odometry(prefix: str, child: str, stamp: Any, numbers: list[float]) -> Any:
+def _odometry(prefix: str, child: str, stamp: Time, numbers: list[float]) -> Odometry:
     message = Odometry(child_frame_id=prefix + child)
     message.header.stamp, message.header.frame_id = stamp, prefix + ODOM
-    message.pose.covariance = np.diag(_POSE_VARIANCE).ravel()
-    message.twist.covariance = np.diag(_TWIST_VARIANCE).ravel()
+    message.pose.covariance = np.diag(numbers[13:19]).ravel()
+    message.twist.covariance = np.diag(numbers[19:]).ravel()
     fill(message.pose.pose.position, numbers[:3])
     fill(message.pose.pose.orientation, numbers[3:7])
     fill(message.twist.twist.linear, numbers[7:10])
-    fill(message.twist.twist.angular, numbers[10:])
+    fill(message.twist.twist.angular, numbers[10:13])
     return message

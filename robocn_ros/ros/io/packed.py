@@ -6,9 +6,9 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from operator import itemgetter
-from typing import Any
 
 from builtin_interfaces.msg import Time
+from rclpy.publisher import Publisher
 from rclpy.serialization import serialize_message
 
 _MARK = Time(sec=0x7A5C3E11, nanosec=0x1B2D4F93)
@@ -27,7 +27,7 @@ class PackedPublisher:
     """
 
     def __init__(
-        self, publisher: Any, count: int, build: Callable[[Any, list[float]], Any]
+        self, publisher: Publisher, count: int, build: Callable[[Time, list[float]], object]
     ) -> None:
         marks = [-math.pi * 1e30 * math.sqrt(index + 2) for index in range(count)]
         sample = serialize_message(build(_MARK, marks))
@@ -57,6 +57,6 @@ class PackedPublisher:
         self._constants.append(text)
         return f"{len(text)}s", 1 + count + len(self._constants)
 
-    def publish(self, stamp: Any, numbers: Sequence[float]) -> None:
+    def publish(self, stamp: Time, numbers: Sequence[float]) -> None:
         """Send what `build(stamp, numbers)` would have made."""
         self._send(self._pack(*self._order((stamp.sec, stamp.nanosec, *numbers, *self._constants))))

@@ -8,5 +8,8 @@ RELIABLE = QoSProfile(depth=10)
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For subscriptions where only the newest message matters: it matches any publisher."""
 
+EVERY = QoSProfile(depth=32, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""For a topic that several publishers share, where one's message must not push out another's."""
+
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """For robot_description and /tf_static, which a late subscriber must still get."""

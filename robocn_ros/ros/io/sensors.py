@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray, String
 
+from robocn_ros.core.arrays import Indices
 from robocn_ros.core.errors import SettingsError, suggestion
 from robocn_ros.core.measurement import (
     STALE_AFTER,
@@ -20,7 +20,7 @@ from robocn_ros.core.measurement import (
 )
 from robocn_ros.core.state import Level, Notice
 from robocn_ros.model.robot import Robot
-from robocn_ros.ros.io.qos import LATCHED, NEWEST
+from robocn_ros.ros.io.qos import EVERY, LATCHED
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.lifecycle.ticker import seconds
 
@@ -32,7 +32,7 @@ class DescriptionListener:
         self.text: str | None = None
         node.subscribe(String, "robot_description", self._on_description, LATCHED)
 
-    def _on_description(self, message: Any) -> None:
+    def _on_description(self, message: String) -> None:
         self.text = message.data
 
 
@@ -67,7 +67,11 @@ class Sensors:
     """Subscribes to the sensors, and keeps the newest sound reading of each.
 
     Joints may come in any order and in several messages; there is a reading once every actuated
-    one has been heard, and it is as old as the oldest. `joints_qos` None leaves them out.
+    one has been heard, and it is as old as the oldest. `joints` false leaves them out.
+
+    Attributes:
+        on_measurement: Called with its stamp when a new measurement is whole: when the joints have
+            come and, if the IMU has been sharing their stamps, its reading too.
     """
 
     def __init__(
@@ -77,15 +81,17 @@ class Sensors:
         now: Callable[[], float],
         *,
         frame_prefix: str = "",
-        joints_qos: Any = NEWEST,
+        joints: bool = True,
     ) -> None:
         self._node, self._robot, self._now, self._prefix = node, robot, now, frame_prefix
         self._index = {name: i for i, name in enumerate(robot.joint_names)}
         self._values = np.zeros((3, len(self._index)))
         self._values[0] = robot.stance
+        self._layouts: dict[tuple[str, ...], tuple[Indices, Indices]] = {}
+        self.on_measurement: Callable[[float], None] = lambda stamp: None
         self.forget()
-        if joints_qos is not None:
-            node.subscribe(JointState, "joint_states", self._on_joints, joints_qos)
+        if joints:
+            node.subscribe(JointState, "joint_states", self._on_joints, EVERY)
         node.subscribe(Imu, "imu/data", self._on_imu)
         node.subscribe(Float64MultiArray, "foot_forces", self._on_forces)
 
@@ -95,6 +101,7 @@ class Sensors:
         self._imu: ImuReading | None = None
         self._forces: ForceReading | None = None
         self._heard = np.full(len(self._index), -math.inf)
+        self._awaits_imu = False
         self._last_stamps: dict[object, float] = {}
 
     def measurement(self) -> Measurement:
@@ -106,7 +113,7 @@ class Sensors:
         silent = self._robot.actuated & (self._now() - self._heard > STALE_AFTER)
         return [self._robot.joint_names[i] for i in np.flatnonzero(silent)]
 
-    def _stamp(self, source: object, message: Any) -> float | None:
+    def _stamp(self, source: object, message: JointState | Imu) -> float | None:
         """When a reading was taken, on our clock; None if it only repeats the one before.
 
         A stamp far from our time is unset or from a clock that is not ours: arrival is used.
@@ -120,42 +127,61 @@ class Sensors:
     def _warn(self, topic: str, text: str) -> None:
         self._node.diagnostics.note(Notice(Level.WARN, topic, text))
 
-    def _on_joints(self, message: Any) -> None:
-        names = message.name
-        theirs = [i for i, name in enumerate(names) if name in self._index]
-        if not theirs or (stamp := self._stamp(names[theirs[0]], message)) is None:
+    def _layout(self, names: tuple[str, ...]) -> tuple[Indices, Indices]:
+        """Where our joints are among `names`, and where those are among ours."""
+        if names not in self._layouts:
+            if len(self._layouts) > len(self._index):
+                self._layouts.clear()
+            theirs = [i for i, name in enumerate(names) if name in self._index]
+            ours = [self._index[names[i]] for i in theirs]
+            self._layouts[names] = np.array(theirs, np.intp), np.array(ours, np.intp)
+        return self._layouts[names]
+
+    def _on_joints(self, message: JointState) -> None:
+        names = tuple(message.name)
+        theirs, ours = self._layout(names)
+        if not len(ours) or (stamp := self._stamp(names[theirs[0]], message)) is None:
             return
         if len(message.position) != len(names):
             self._warn("joint_states", "dropped a message without a position for each name")
             return
-        ours = np.array([self._index[names[i]] for i in theirs])
-        positions = np.asarray(message.position)[theirs]
-        sound = np.isfinite(positions)
-        if not sound.all():
-            bad = ", ".join(self._robot.joint_names[i] for i in ours[~sound])
-            self._warn("joint_states", f"dropped positions that are not finite: {bad}")
-        self._values[0, ours[sound]] = positions[sound]
-        self._heard[ours[sound]] = stamp
         # ros2_control sends NaN for what the hardware does not measure.
-        rates = []
-        for row, field in ((1, message.velocity), (2, message.effort)):
-            values = np.asarray(field)[theirs] if len(field) == len(names) else np.array(math.nan)
-            if known := bool(np.isfinite(values).all()):
-                self._values[row, ours] = values
-            rates.append(self._values[row].copy() if known else None)
+        fields = message.position, message.velocity, message.effort
+        absent = [math.nan] * len(names)
+        given = np.array([each if len(each) == len(names) else absent for each in fields])[
+            :, theirs
+        ]
+        finite = np.isfinite(given)
+        all_positions, has_velocities, has_efforts = finite.all(axis=1).tolist()
+        if not all_positions:
+            bad = ", ".join(self._robot.joint_names[i] for i in ours[~finite[0]])
+            self._warn("joint_states", f"dropped positions that are not finite: {bad}")
+        self._values[:, ours] = np.where(finite, given, self._values[:, ours])
+        self._heard[ours[finite[0]]] = stamp
         oldest = float(self._heard[self._robot.actuated].min(initial=stamp))
-        if oldest > -math.inf:
-            self._robot.couple(self._values[0])
-            self._joints = JointReading(oldest, self._values[0].copy(), *rates)
+        if oldest == -math.inf:
+            return
+        self._robot.couple(self._values[0])
+        last, (positions, velocities, efforts) = self._joints, self._values.copy()
+        self._joints = JointReading(
+            oldest,
+            positions,
+            velocities if has_velocities else None,
+            efforts if has_efforts else None,
+        )
+        if last is None or oldest != last.stamp:
+            self._awaits_imu = bool(last and self._imu and self._imu.stamp == last.stamp)
+            if not self._awaits_imu:
+                self.on_measurement(oldest)
 
-    def _on_imu(self, message: Any) -> None:
+    def _on_imu(self, message: Imu) -> None:
         if (stamp := self._stamp(Imu, message)) is None:
             return
         q, w, a = message.orientation, message.angular_velocity, message.linear_acceleration
-        size = math.hypot(q.x, q.y, q.z, q.w)
-        if message.orientation_covariance[0] == -1.0 or size < 1e-6:
-            self._warn("imu/data", "ignored: it has no orientation; run an orientation filter")
-            return
+        # REP 145 marks an orientation that is not given. All zeros passes that on.
+        given = message.orientation_covariance[0] != -1.0
+        x, y, z, scalar = (q.x, q.y, q.z, q.w) if given else (0.0, 0.0, 0.0, 0.0)
+        size = math.hypot(x, y, z, scalar)
         if not math.isfinite(size + w.x + w.y + w.z + a.x + a.y + a.z):
             self._warn("imu/data", "dropped a message that is not finite")
             return
@@ -171,10 +197,14 @@ class Sensors:
                 f"aligned with {self._robot.root_link}",
             )
             frame = ""
-        orientation = (q.x / size, q.y / size, q.z / size, q.w / size)
+        scale = 1.0 / size if size > 1e-6 else 0.0
+        orientation = (x * scale, y * scale, z * scale, scalar * scale)
         self._imu = ImuReading(stamp, orientation, (w.x, w.y, w.z), (a.x, a.y, a.z), frame)
+        if self._awaits_imu:
+            self._awaits_imu = False
+            self.on_measurement(stamp)
 
-    def _on_forces(self, message: Any) -> None:
+    def _on_forces(self, message: Float64MultiArray) -> None:
         forces, feet = np.array(message.data), self._robot.feet
         if len(forces) == len(feet) and np.isfinite(forces).all():
             self._forces = ForceReading(self._now(), forces)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pinocchio as pin
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
+from rclpy.node import Node
+from rclpy.publisher import Publisher
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats, Quaternion, Vector3
@@ -24,7 +26,7 @@ ODOM = "odom"
 FOOTPRINT = "base_footprint"
 
 
-def _publisher(node: Any, *, static: bool) -> Any:
+def _publisher(node: Node, *, static: bool) -> Publisher:
     """That of tf2_ros's broadcaster, or one like it where tf2_ros is not installed."""
     try:
         from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
@@ -43,7 +45,7 @@ class Transforms:
         ImportError: if tf2_msgs is not installed.
     """
 
-    def __init__(self, node: Any, robot: Robot, settings: MachineSettings) -> None:
+    def __init__(self, node: Node, robot: Robot, settings: MachineSettings) -> None:
         publisher = _publisher(node, static=False)
         build = partial(_message, publisher.msg_type, settings.frame_prefix)
         description = robot.description
@@ -68,7 +70,7 @@ class Transforms:
             inner = partial(build, frames[1:])
             self._without_odom = PackedPublisher(publisher, 7 * len(frames) - 7, inner)
 
-    def publish(self, stamp: Any, state: State, joints: Floats, with_odom: bool) -> None:
+    def publish(self, stamp: Time, state: State, joints: Floats, with_odom: bool) -> None:
         """Send the frames for one tick; `joints` follows Robot.joint_names."""
         rows, factors = self._rows, self._factors
         if len(factors):
@@ -83,7 +85,10 @@ class Transforms:
             (x, y, heading), (px, py, pz) = state.footprint, state.base_position
             back = _inverse(state.base_orientation)
             turn = (0.0, 0.0, math.sin(0.5 * heading), math.cos(0.5 * heading))
-            rows[-1] = (*_rotate(back, (x - px, y - py, -pz)), *_times(back, turn))
+            rows[-1] = (
+                *_rotate(back, (x - px, y - py, state.ground_height - pz)),
+                *_times(back, turn),
+            )
         if with_odom:
             rows[0] = (*state.base_position, *state.base_orientation)
             self._with_odom.publish(stamp, rows.ravel().tolist())
@@ -92,8 +97,8 @@ class Transforms:
 
 
 def _message(
-    kind: Any, prefix: str, frames: Sequence[tuple[str, str]], stamp: Any, numbers: list[float]
-) -> Any:
+    kind: type, prefix: str, frames: Sequence[tuple[str, str]], stamp: Time, numbers: list[float]
+) -> object:
     transforms = []
     for index, (parent, child) in enumerate(frames):
         transform = TransformStamped(child_frame_id=prefix + child)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.node import Node
+from rclpy.publisher import Publisher
 
 from robocn_ros.core.state import Level, Notice
 from robocn_ros.ros.io.qos import RELIABLE
@@ -14,9 +15,9 @@ from robocn_ros.ros.io.qos import RELIABLE
 class Diagnostics:
     """One status for the node, as bad as its worst notice, and one for each notice's topic."""
 
-    def __init__(self, node: Any) -> None:
+    def __init__(self, node: Node) -> None:
         self._node = node
-        self._publisher: Any = None
+        self._publisher: Publisher = None
         self._noted: dict[str, Notice] = {}
         self._logged: dict[str, Level] = {}
 
@@ -46,7 +47,7 @@ class Diagnostics:
         self._logged = {notice.topic: notice.level for notice in current}
         name = self._node.get_fully_qualified_name()
 
-        def status(title: str, level: Level, text: str) -> Any:
+        def status(title: str, level: Level, text: str) -> DiagnosticStatus:
             return DiagnosticStatus(
                 level=bytes([level]), name=title, message=text, hardware_id=name
             )

@@ -9,7 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
-from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.qos import QoSProfile
+from rclpy.subscription import Subscription
+from rclpy.timer import Timer
+from rosgraph_msgs.msg import Clock as ClockMessage
 from std_srvs.srv import Trigger
 
 from robocn_ros.config.settings import Settings
@@ -19,7 +23,8 @@ from robocn_ros.ros.io.qos import NEWEST
 from robocn_ros.ros.lifecycle.diagnostics import Diagnostics
 from robocn_ros.ros.lifecycle.pacing import unhurried
 from robocn_ros.ros.lifecycle.parameters import Parameters
-from robocn_ros.ros.lifecycle.rclpy_internals import forget_destroyed_entities
+from robocn_ros.ros.lifecycle.rclpy_internals import forget_destroyed_entities, reply_later
+from robocn_ros.ros.lifecycle.replies import Later, PendingReplies
 from robocn_ros.ros.lifecycle.transitions import Transitions
 
 _KINDS = ("timer", "subscription", "service", "client", "publisher")
@@ -35,6 +40,7 @@ class ManagedNode(LifecycleNode):
     Attributes:
         parameters: `parameters[SomeSettings]` gives that group's current settings.
         diagnostics: `diagnostics.note(notice)` reports something that has just happened.
+        replies: The services that answer `Later`. A node that has any checks them at each tick.
         failure: Why the last transition failed, if it did.
         start_failed: Whether `start` failed to configure or activate.
         shutdown_patience: Seconds that it may take to come to a safe pose after a signal.
@@ -48,6 +54,7 @@ class ManagedNode(LifecycleNode):
         self.parameters = Parameters(self, groups, self._settings_changed)
         self.transitions = Transitions(self, self._waiting_for)
         self.diagnostics = Diagnostics(self)
+        self.replies = PendingReplies()
         self.failure: str | None = None
         self.start_failed = False
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -70,7 +77,7 @@ class ManagedNode(LifecycleNode):
     def cleanup(self) -> None:
         """Undo `configure`, even one that failed half way."""
 
-    def settings_changed(self, settings: Any) -> None:
+    def settings_changed(self, settings: Settings) -> None:
         """Take one group's new live settings while configured, or refuse with a RobocnError."""
 
     def notices(self) -> Sequence[Notice]:
@@ -91,35 +98,61 @@ class ManagedNode(LifecycleNode):
         if not self.has_parameter("autostart") or self.parameters.value("autostart"):
             self.transitions.request("configure", activate, patience=math.inf)
 
-    def every(self, period: float, callback: Callable[[], None], credit: float = 0.0) -> Any:
+    def every(self, period: float, callback: Callable[[], None], credit: float = 0.0) -> Timer:
         """Call back every `period` seconds of steady time, whatever the ROS clock does.
 
         Calls that fall due during a long one are skipped, but for what `credit` allows: see
         `unhurried`.
         """
         guarded = self._guarded(unhurried(callback, period, credit), lambda: timer in self.timers)
-        timer: Any = self.create_timer(period, guarded, clock=self._steady)
+        timer: Timer = self.create_timer(period, guarded, clock=self._steady)
         return timer
 
     def subscribe(
-        self, message_type: Any, topic: str, callback: Callable[[Any], None], qos: Any = NEWEST
-    ) -> Any:
+        self,
+        message_type: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: QoSProfile = NEWEST,
+    ) -> Subscription:
         """Subscribe, by default best effort with depth 1."""
         guarded = self._guarded(callback, lambda: subscription in self.subscriptions)
-        subscription: Any = self.create_subscription(message_type, topic, guarded, qos)
+        subscription: Subscription = self.create_subscription(message_type, topic, guarded, qos)
         return subscription
 
-    def offer(self, name: str, action: Callable[[], str]) -> Any:
+    def create_subscription(
+        self, msg_type: type, topic: str, callback: Callable[..., None], *qos: Any, **options: Any
+    ) -> Subscription:
+        """As rclpy's, which also comes here for the node's clock, and dies of a negative time."""
+
+        def on_clock(message: ClockMessage) -> None:
+            if message.clock.sec >= 0:
+                callback(message)
+            else:
+                text = f"ignored a negative time on {self.resolve_topic_name(topic)}"
+                self.diagnostics.note(Notice(Level.WARN, "clock time", text))
+
+        checked = on_clock if msg_type is ClockMessage else callback
+        return super().create_subscription(msg_type, topic, checked, *qos, **options)
+
+    def offer(self, name: str, action: Callable[[], str | Later]) -> None:
         """Serve a Trigger. The reply is what `action` returns, or the error that it raises."""
 
-        def serve(_request: Any, response: Any) -> Any:
-            try:
-                response.message, response.success = action(), True
-            except Exception as error:
-                response.message = self._report(f"{name} failed", error)
-            return response
+        def serve(_request: Trigger.Request, send: Callable[[Trigger.Response], None]) -> None:
+            def reply(success: bool, text: str) -> None:
+                send(Trigger.Response(success=success, message=text))
 
-        return self.create_service(Trigger, name, serve)
+            try:
+                result = action()
+            except Exception as error:
+                reply(False, self._report(f"{name} failed", error))
+                return
+            if isinstance(result, Later):
+                self.replies.add(result, reply)
+            else:
+                reply(True, result)
+
+        reply_later(self.create_service(Trigger, name, lambda request, _: request), serve)
 
     def _guarded(
         self, callback: Callable[..., None], exists: Callable[[], bool]
@@ -145,7 +178,7 @@ class ManagedNode(LifecycleNode):
         self.get_logger().error(f"{outcome}: {text if expected else traceback.format_exc()}")
         return text
 
-    def _settings_changed(self, settings: Any) -> None:
+    def _settings_changed(self, settings: Settings) -> None:
         try:
             self.settings_changed(settings)
         except RobocnError:
@@ -180,7 +213,7 @@ class ManagedNode(LifecycleNode):
         stopped = [Notice(Level.ERROR, "stopped", self.failure)] if self.failure else []
         self.diagnostics.publish(self.transitions.state, [*stopped, *self.notices()])
 
-    def on_configure(self, state: Any) -> Any:
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         if self._kept_by_cleanup is None:
             self._kept_by_cleanup = self._entities()
         try:
@@ -195,7 +228,7 @@ class ManagedNode(LifecycleNode):
         self.failure = None
         return TransitionCallbackReturn.SUCCESS
 
-    def on_activate(self, state: Any) -> Any:
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._kept_by_deactivate = self._entities()
         try:
             self.activate()
@@ -207,11 +240,12 @@ class ManagedNode(LifecycleNode):
         self.get_logger().info("active")
         return TransitionCallbackReturn.SUCCESS
 
-    def on_deactivate(self, state: Any) -> Any:
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.replies.answer_all(False, self.failure or "the node was deactivated")
         self._release(self.deactivate, self._kept_by_deactivate)
         return TransitionCallbackReturn.SUCCESS
 
-    def on_cleanup(self, state: Any) -> Any:
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._release(self.cleanup, self._kept_by_cleanup or self._entities())
         self._kept_by_cleanup = None
         self.parameters.unlock()
@@ -220,7 +254,7 @@ class ManagedNode(LifecycleNode):
         forget_destroyed_entities(self)
         return TransitionCallbackReturn.SUCCESS
 
-    def on_shutdown(self, state: Any) -> Any:
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
         if state.label == "active":
             self.on_deactivate(state)
         return self.on_cleanup(state)

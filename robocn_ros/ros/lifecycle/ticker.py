@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
-from typing import Any
 
 from builtin_interfaces.msg import Time
+from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
 
+from robocn_ros.core.measurement import STALE_AFTER
 from robocn_ros.core.state import Level, Notice
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.lifecycle.pacing import BREATH, unhurried
@@ -22,11 +24,18 @@ _LONGEST_ARREARS = 0.02
 _CREDIT = BREATH * _LONGEST_ARREARS
 _RETRY = 0.004
 """Seconds until a clock message that came during a rest is tried again."""
+_LEADS_FOR = 2.5
+"""Periods after a measurement for which the clock leaves the ticks to the measurements."""
 
 
-def seconds(stamp: Any) -> float:
+def seconds(stamp: Time) -> float:
     """A builtin_interfaces/Time in seconds."""
     return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+def _as_stamp(nanoseconds: int) -> Time:
+    sec, nanosec = divmod(nanoseconds, 1_000_000_000)
+    return Time(sec=sec, nanosec=nanosec)
 
 
 class Ticker:
@@ -36,22 +45,24 @@ class Ticker:
     does not tick. Otherwise stamps are system time and `elapsed` is steady time.
     """
 
-    def __init__(self, node: ManagedNode, rate: float, tick: Callable[[Any, float], None]) -> None:
+    def __init__(self, node: ManagedNode, rate: float, tick: Callable[[Time, float], None]) -> None:
         self._node = node
         self._tick = tick
         self._period = 1.0 / rate
         self._gap = max(_SLOW_MOTION_GAP, 2.0 * self._period)
         self._last_tick = time.monotonic()
-        self._stamp: Any = None
+        self._stamp: Time | None = None
         self._now = self._ticked = self._due = 0.0
-        self._clock: Any = None
-        self._waiting: Any = None
+        self._led_at = self._lead_due = -math.inf
+        self._clock: Subscription | None = None
+        self._waiting: Time | None = None
         if node.get_parameter("use_sim_time").value:
             self._follow = unhurried(self._tick_to_clock, credit=_CREDIT)
             self._retry = node.every(_RETRY, self._on_retry)
             self._clock = node.subscribe(Clock, "/clock", self._on_clock)
         else:
             self._due = self._last_tick
+            self._follow = unhurried(self._tick_now, credit=_CREDIT)
             node.every(self._period, self._on_timer, _CREDIT)
 
     def now(self) -> float:
@@ -62,6 +73,22 @@ class Ticker:
         """Whether the clock topic has stopped advancing, or never began."""
         silence = time.monotonic() - self._last_tick
         return self._clock is not None and silence > _PAUSED_AFTER + self._period
+
+    def on_measurement(self, stamp: float) -> None:
+        """Tick now, so that the answer to a measurement does not wait for the clock.
+
+        Those that come faster than `rate` are thinned. When they stop, the clock ticks again.
+        """
+        now = time.monotonic() if self._clock is None else max(stamp, self._now)
+        half = 0.5 * self._period
+        if now < self._lead_due - half:
+            return
+        self._led_at, self._lead_due = now, max(self._lead_due, now - half) + self._period
+        if self._clock is None:
+            self._due = now
+            self._follow()
+        elif now > self._ticked + 1e-6:
+            self._tick_soon(_as_stamp(round(now * 1e9)))
 
     def repeat(self) -> None:
         """Tick again at the same time if the clock is paused, to show a changed setting."""
@@ -86,6 +113,9 @@ class Ticker:
 
     def _on_timer(self) -> None:
         """A timer that wakes a whole period late drops that call, so it is made up for here."""
+        if (now := time.monotonic()) - self._led_at < _LEADS_FOR * self._period:
+            self._due = now
+            return
         self._tick_now()
         behind = self._last_tick - self._due
         if behind > _LONGEST_ARREARS:
@@ -96,17 +126,22 @@ class Ticker:
     def _tick_now(self) -> None:
         self._due += self._period
         last, self._last_tick = self._last_tick, time.monotonic()
-        sec, nanosec = divmod(time.time_ns(), 1_000_000_000)
-        self._tick(Time(sec=sec, nanosec=nanosec), self._last_tick - last)
+        self._tick(_as_stamp(time.time_ns()), self._last_tick - last)
 
-    def _on_clock(self, message: Any) -> None:
+    def _on_clock(self, message: Clock) -> None:
         self._now = now = seconds(message.clock)
-        self._waiting = None
+        # The clock's messages may trail the measurements, which is no jump back.
+        if -STALE_AFTER / 2 < now - self._led_at < _LEADS_FOR * self._period:
+            return
+        self._waiting, self._led_at, self._lead_due = None, -math.inf, -math.inf
         if self._stamp is not None and now >= self._ticked:
             early = now < self._due - 1e-6
             if now == self._ticked or (early and time.monotonic() - self._last_tick < self._gap):
                 return
-        self._waiting = message.clock
+        self._tick_soon(message.clock)
+
+    def _tick_soon(self, stamp: Time) -> None:
+        self._waiting = stamp
         self._follow()
         # A simulator in step with us sends nothing more until this message is answered.
         if self._waiting is not None and self._retry.is_canceled():
@@ -119,7 +154,8 @@ class Ticker:
             self._follow()
 
     def _tick_to_clock(self) -> None:
-        stamp, now, self._waiting = self._waiting, self._now, None
+        stamp, self._waiting = self._waiting, None
+        now = seconds(stamp)
         elapsed = 0.0 if self._stamp is None else now - self._ticked
         # Keep to a grid, so that a clock of about our own rate neither slows nor hurries us.
         on_grid = -1e-6 <= now - self._due < self._period

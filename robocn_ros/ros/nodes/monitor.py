@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pinocchio as pin
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from builtin_interfaces.msg import Time
 
 from robocn_ros.core.errors import RobocnError
 from robocn_ros.core.measurement import Measurement
@@ -28,9 +28,6 @@ from robocn_ros.ros.lifecycle.ticker import Ticker, seconds
 from robocn_ros.ros.nodes.machine.stability import EstimateOutputs
 from robocn_ros.scene.moving import moved
 from robocn_ros.scene.scene import scene_shapes
-
-# With a depth of 1, one leg's message would push out another's.
-_JOINTS_QOS = QoSProfile(depth=32, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class MonitorNode(ManagedNode):
@@ -91,7 +88,7 @@ class MonitorNode(ManagedNode):
     def _watcher_of_robot(self) -> _Watcher | None:
         return _Watcher(self, self._robot, self._ticker) if self._robot and self._ticker else None
 
-    def _tick(self, stamp: Any, _elapsed: float) -> None:
+    def _tick(self, stamp: Time, _elapsed: float) -> None:
         if self._description and self._description.text not in (None, self._text):
             self._text, self._robot, self._refusal = str(self._description.text), None, None
             self._release(lambda: None, self._kept_by_reload)
@@ -117,7 +114,6 @@ class _Watcher:
             dataclasses.replace(robot, actuated=in_legs),
             ticker.now,
             frame_prefix=prefix,
-            joints_qos=_JOINTS_QOS,
         )
         self._estimator = BalanceEstimator(robot, node.parameters[StabilitySettings])
         self._margin_watch = MarginWatch()
@@ -128,7 +124,7 @@ class _Watcher:
         self._state: RobotState | None = None
         self._used = Measurement()
 
-    def tick(self, stamp: Any) -> None:
+    def tick(self, stamp: Time) -> None:
         """Estimate and publish. The markers go when the joints do, so as not to mislead."""
         node, now = self._node, seconds(stamp)
         if now < self._time:
@@ -147,7 +143,7 @@ class _Watcher:
         # With no TF of our own, the root link is the one frame that is sure to exist.
         pose = pin.XYZQUATToSE3(np.array([*state.base_position, *state.base_orientation])).inverse()
         turn, shift = pose.rotation, pose.translation
-        corners = [(turn @ (x, y, 0.0) + shift).tolist() for x, y in state.support]
+        corners = [(turn @ (x, y, state.ground_height) + shift).tolist() for x, y in state.support]
         self._outputs.publish(stamp, state, corners)
         self._estimate_outputs.publish(state)
         self._markers.publish(
@@ -164,7 +160,8 @@ class _Watcher:
             topic = self._node.resolve_topic_name("joint_states")
             silent = ", ".join(self._sensors.silent_joints())
             return Notice(Level.WARN, "joint_states", f"waiting for {topic} to report {silent}")
-        attitude = "imu/data" if self._used.imu else "the floor, taken to be level"
+        has_attitude = self._used.imu and any(self._used.imu.orientation)
+        attitude = "imu/data" if has_attitude else "the floor, taken to be level"
         contacts = "foot_forces" if self._used.foot_forces else "the lowest feet"
         return Notice(Level.OK, "sensors", f"attitude from {attitude}; contacts from {contacts}")
 

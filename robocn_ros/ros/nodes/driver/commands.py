@@ -1,33 +1,31 @@
-"""joint_commands as a driver may use them: complete, fresh, and from one publisher."""
+"""Motor commands as a driver may use them: complete, fresh, and from one publisher."""
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable
-from typing import Any
 
-import numpy as np
+from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
 
-from robocn_ros.core.arrays import Floats
-from robocn_ros.core.state import Level, Notice
+from robocn_ros.core.errors import InputError
+from robocn_ros.core.state import Level, MotorCommand, Notice
 from robocn_ros.model.robot import Robot
+from robocn_ros.ros.io.motor_commands import TOPICS, read_command
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.lifecycle.rclpy_internals import HAS_SEQUENCE_NUMBERS, SequenceProbe
 
-TOPIC = "joint_commands"
-
 
 class DuplicatePublisherDetector:
-    """The publishers of a JointState topic, when there are several.
+    """The publishers of a topic, when there are several.
 
     One that was killed stays in the graph for some seconds. So that its successor is not refused
     meanwhile, one that fell silent does not count, unless two streams are then seen to interleave.
     """
 
-    def __init__(self, node: ManagedNode, topic: str) -> None:
-        self._node, self._topic = node, topic
+    def __init__(self, node: ManagedNode, message_type: type, topic: str) -> None:
+        self._node, self._type, self._topic = node, message_type, topic
         self._speakers: set[bytes] = set()
         self._fallen_silent: set[bytes] = set()
         self._probe: SequenceProbe | None = None
@@ -61,7 +59,7 @@ class DuplicatePublisherDetector:
     def _interleaved(self) -> bool:
         """Whether a sequence number has failed to rise, as one publisher's always does."""
         if self._probe is None:
-            self._sequence, self._probe = 0, SequenceProbe(self._node, JointState, self._topic)
+            self._sequence, self._probe = 0, SequenceProbe(self._node, self._type, self._topic)
         while (taken := self._probe.take()) is not None:
             last, self._sequence = self._sequence, taken
             if 0 < self._sequence <= last:
@@ -76,55 +74,50 @@ class DriverCommands:
         on_message: Called with the stamp of each message, once it has been taken.
     """
 
-    def __init__(self, node: ManagedNode, robot: Robot, watchdog: float) -> None:
-        self.on_message: Callable[[Any], object] = lambda stamp: None
+    def __init__(self, node: ManagedNode, robot: Robot, watchdog: float, control: str) -> None:
+        self.on_message: Callable[[Time], object] = lambda stamp: None
         self._node = node
         self._robot = robot
         self._watchdog = watchdog
-        self._driven = np.flatnonzero(robot.actuated)
-        self._needed = robot.actuated_names
-        self._topic = node.resolve_topic_name(TOPIC)
-        self._targets: Floats | None = None
+        message_type, topic = TOPICS[control]
+        self._topic = node.resolve_topic_name(topic)
+        self._newest: MotorCommand | None = None
+        self._given: MotorCommand | None = None
         self._refusal = ""
         self._heard_at: float | None = None
-        self._duplicates = DuplicatePublisherDetector(node, self._topic)
-        node.subscribe(JointState, TOPIC, self._take)
+        self._duplicates = DuplicatePublisherDetector(node, message_type, self._topic)
+        node.subscribe(message_type, topic, self._take)
 
-    def targets(self) -> Floats | None:
-        """Positions in the order of Robot.joint_names, or None to hold."""
+    def motors(self) -> MotorCommand | None:
+        """The command to apply now, or None to keep the last."""
         heard_at, topic = self._heard_at, self._topic
         flowing = heard_at is not None and time.monotonic() - heard_at <= self._watchdog
         if rivals := self._duplicates.names(flowing):
-            self._targets = None  # it may be the intruder's
-            names = " and ".join(rivals)
-            return self._hold(Level.ERROR, f"{names} publish {topic}, and only one may")
-        if heard_at is None:
+            self._newest = None  # it may be the intruder's
+            self._say(Level.ERROR, f"{' and '.join(rivals)} publish {topic}, and only one may")
+        elif heard_at is None:
             self._node.diagnostics.note(Notice(Level.OK, "commands", f"waiting for {topic}"))
+        elif not flowing:
+            self._say(Level.WARN, f"{topic} has stopped for over {self._watchdog:g} s")
+        elif self._refusal:
+            self._say(Level.ERROR, self._refusal)
+        elif self._newest is not None:
+            self._given = self._newest
+            return self._given
+        if self._given is None or not self._given.impedance:
             return None
-        if not flowing:
-            return self._hold(Level.WARN, f"{topic} has stopped for over {self._watchdog:g} s")
-        return self._hold(Level.ERROR, self._refusal) if self._refusal else self._targets
+        # An effort that nothing corrects would throw the robot over, so it holds as on servos.
+        gains = self._robot.servo_gains(None)
+        return MotorCommand.for_servos(self._given.positions, gains)._replace(impedance=True)
 
-    def _hold(self, level: Level, reason: str) -> Floats | None:
+    def _say(self, level: Level, reason: str) -> None:
         self._node.diagnostics.note(Notice(level, "commands", f"holding: {reason}"))
-        return None
 
-    def _take(self, message: Any) -> None:
+    def _take(self, message: JointState | JointTrajectory) -> None:
         self._heard_at = time.monotonic()
-        given = dict(zip(message.name, message.position, strict=False))
-        self._refusal = self._flaw(message, given)
-        if self._refusal:
-            self._hold(Level.ERROR, self._refusal)
-        else:
-            self._targets = self._robot.stance.copy()
-            self._targets[self._driven] = [given[name] for name in self._needed]
+        try:
+            self._newest, self._refusal = read_command(self._robot, message), ""
+        except InputError as error:
+            self._refusal = str(error)
+            self._say(Level.ERROR, self._refusal)
         self.on_message(message.header.stamp)
-
-    def _flaw(self, message: Any, given: dict[str, float]) -> str:
-        if not len(message.name) == len(message.position) == len(given):
-            return "a command must name each joint once, and give each a position"
-        if missing := [name for name in self._needed if name not in given]:
-            return f"a command leaves out {', '.join(missing)}"
-        if invalid := [name for name in self._needed if not math.isfinite(given[name])]:
-            return f"the command for {', '.join(invalid)} is NaN or infinite"
-        return ""

@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from robocn_ros.config.settings import Settings, setting
 from robocn_ros.core.errors import RobocnError, SettingsError
-from robocn_ros.core.state import Level, MotorCommand, Notice
+from robocn_ros.core.state import Level, Notice
 from robocn_ros.drivers.driver import Driver, Simulator
 from robocn_ros.drivers.servos.calibration import BusSettings
 from robocn_ros.drivers.servos.calibration_file import read_calibration
@@ -104,12 +104,12 @@ class DriverNode(ManagedNode):
         self._leaving = False
         self._measurement = self._driver.start()
         self._last_tick = time.monotonic()
-        self._commands = DriverCommands(self, self._robot, self._watchdog)
+        self._commands = DriverCommands(self, self._robot, self._watchdog, self._settings.control)
         if isinstance(self._driver, Simulator):
             self._commands.on_message = self._pace.on_command
             self.every(self._period, self._pace.on_timer)
         elif isinstance(bridge := self._driver, GazeboBridge):
-            self._commands.on_message = lambda stamp: bridge.step(self._motors(), 0.0)
+            self._commands.on_message = lambda stamp: bridge.step(self._commands.motors(), 0.0)
             self.every(0.5, bridge.check)
         else:
             self.every(self._period, self._drive)
@@ -158,20 +158,16 @@ class DriverNode(ManagedNode):
         self._stopped = False
         return "armed"
 
-    def _motors(self) -> MotorCommand | None:
-        targets = self._commands.targets()
-        return None if targets is None else MotorCommand.for_servos(targets)
-
     def _drive(self) -> None:
         assert self._driver is not None
         last, self._last_tick = self._last_tick, time.monotonic()
-        motors = None if self._leaving else self._motors()
+        motors = None if self._leaving else self._commands.motors()
         measurement = self._driver.step(motors, self._last_tick - last)
         self._joints.publish(self.get_clock().now().to_msg(), measurement)
 
     def _simulate(self, stamp: Any) -> None:
         assert isinstance(self._driver, Simulator)
-        motors = self._motors()
+        motors = self._commands.motors()
         # The clock runs from the start, but physics waits for the gait: a biped would fall.
         self._under_way = self._under_way or motors is not None or self._stopped
         if self._under_way:

@@ -7,18 +7,22 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+from builtin_interfaces.msg import Time
 from std_msgs.msg import String
 
 from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.config.settings import Settings
 from robocn_ros.core.errors import RobocnError
 from robocn_ros.core.measurement import STALE_AFTER, Measurement
 from robocn_ros.core.state import Level, Notice, State
 from robocn_ros.estimation.margin_watch import StabilitySettings
 from robocn_ros.machines.machine import Machine
 from robocn_ros.ros.io.markers import MarkerPublisher
+from robocn_ros.ros.io.motor_commands import CommandPublisher
 from robocn_ros.ros.io.orders import Orders
 from robocn_ros.ros.io.outputs import MotionOutputs, StabilityOutputs
-from robocn_ros.ros.io.qos import LATCHED, NEWEST
+from robocn_ros.ros.io.qos import LATCHED
 from robocn_ros.ros.io.sensors import Sensors, UrdfTopic
 from robocn_ros.ros.io.transforms import ODOM, Transforms
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
@@ -28,7 +32,7 @@ from robocn_ros.ros.nodes.machine.stability import MeasuredStability
 from robocn_ros.ros.nodes.settings import NodeSettings
 from robocn_ros.ros.ros2_control.link import ControllerLink
 from robocn_ros.ros.ros2_control.query import ControllerQuery
-from robocn_ros.runtime.loop import ControlLoop
+from robocn_ros.runtime.loop import ControlLoop, bounded_step
 from robocn_ros.scene.scene import scene_shapes
 from robocn_ros.scene.shapes import Shape
 
@@ -95,7 +99,10 @@ class MachineNode(ManagedNode):
             self._transforms = Transforms(self, self.robot, settings)
         except ImportError:
             self.get_logger().warning("tf2_msgs is not installed, so there will be no TF")
-        self._motion_outputs = MotionOutputs(self, self.robot, settings, motion)
+        self._commands = (
+            None if motion.exact else CommandPublisher(self, self.robot, settings.control)
+        )
+        self._motion_outputs = MotionOutputs(self, self.robot, settings)
         self._stability_outputs = StabilityOutputs(self, self.robot, settings.frame_prefix + ODOM)
         self._markers = MarkerPublisher(self, settings.frame_prefix + ODOM)
         self._orders = Orders(self, self.arbiter)
@@ -125,8 +132,11 @@ class MachineNode(ManagedNode):
             self.robot,
             self._ticker.now,
             frame_prefix=settings.frame_prefix,
-            joints_qos=NEWEST if self._measured else None,
+            joints=self._measured,
         )
+        if settings.control == "torque":
+            self._sensors.on_measurement = self._ticker.on_measurement
+        self.every(0.25, self._answer_without_ticks)
         self._stopping = False
         self._ticks_waited = 0
         self._joints_lost = self._needs_joints
@@ -144,7 +154,7 @@ class MachineNode(ManagedNode):
         while self._attachments:
             self._attachments.pop().close()
 
-    def settings_changed(self, settings: Any) -> None:
+    def settings_changed(self, settings: Settings) -> None:
         if isinstance(settings, MachineSettings):
             self.arbiter.change(settings)
             self.refresh()
@@ -171,6 +181,12 @@ class MachineNode(ManagedNode):
         self._orders.require_active()
         return self.arbiter.act(self.machine.actions[name])
 
+    def _answer_without_ticks(self) -> None:
+        if self._ticker is not None and self._ticker.paused():
+            self.replies.answer_all(True, "ordered, for when the clock runs")
+        elif self._joints_lost and not self._stepping:
+            self.replies.answer_all(False, "the robot is not being driven: see /diagnostics")
+
     def _moving(self) -> bool:
         stepping = self._stepping and not self.loop.motion.exact
         return stepping and self._state is not None and not self._state.settled
@@ -193,7 +209,7 @@ class MachineNode(ManagedNode):
         self.arbiter.halted = self._stopping or self._joints_lost
         return not self._joints_lost or self._moving()
 
-    def _tick(self, stamp: Any, elapsed: float) -> None:
+    def _tick(self, stamp: Time, elapsed: float) -> None:
         now = seconds(stamp)
         if now < self._time:
             self._sensors.forget()
@@ -204,18 +220,24 @@ class MachineNode(ManagedNode):
         if not self._stepping:
             return
         self._state = state = self.loop.step(now, measurement, elapsed)
-        if state.motors is not None and not math.isfinite(state.motors.positions.sum()):
+        if state.motors is not None and not np.isfinite(state.motors[:5]).all():
             raise RobocnError("the motion gave a joint command that is not finite")
-        self._motion_outputs.command(stamp, state)
+        if self._commands is not None:
+            self._commands.publish(stamp, state)
         for attachment in self._attachments:
             attachment.send(state, measurement)
 
         settings = self.arbiter.settings
         self._motion_outputs.publish(stamp, state)
         if self._transforms is not None:
-            joints = measurement.joints.positions if measurement.joints else state.joint_positions
+            joints = (
+                measurement.joints.positions
+                if measurement.joints
+                else state.reference.joint_positions
+            )
             self._transforms.publish(stamp, state, joints, settings.publish_odom_tf)
         self._stability_outputs.publish(stamp, state)
         self._markers.publish(stamp, settings.marker_rate, partial(self.shapes, state))
         for notice in state.notices:
             self.diagnostics.note(notice)
+        self.replies.check(state, bounded_step(elapsed, 1.0 / settings.rate))
