@@ -5,7 +5,16 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 # scripts/prepare.py reads these two as literals.
-REQUIRED = ["numpy>=1.21", "pin>=3", "pyyaml>=5.4", "defusedxml>=0.7", "xacro>=2", "daqp>=0.7"]
+REQUIRED = [
+    "beautifulsoup4>=4.10",
+    "daqp>=0.7",
+    "lxml>=4.8",
+    "numpy>=1.21",
+    "pin>=3",
+    "pyyaml>=5.4",
+    "ruamel.yaml>=0.17.16",
+    "xacro>=2",
+]
 EXTRAS = {
     # Community builds of ROS 2 Jazzy for x86-64 Linux, for a machine without ROS. They lack
     # tf2_msgs: everything from ros-ament-cmake on is there to build it.
@@ -35,7 +44,7 @@ EXTRAS = {
     ],
     "linkage": ["pymunk>=6"],
     "test": ["pytest>=7", "pytest-timeout", "pytest-xdist", "scipy"],
-    "lint": ["ruff==0.17.*", "mypy==2.5.*", "types-PyYAML", "types-defusedxml"],
+    "lint": ["ruff==0.17.*", "mypy==2.5.*", "types-PyYAML", "types-lxml"],
     # What only the longer tests and the benchmarks need; .ci/run installs it.
     "ci": [
         "colcon-common-extensions",

@@ -14,7 +14,7 @@ LAYERS = (
     *("scene", "machines", "runtime", "drivers", "analysis", "viewer", "ros", "cli"),
 )
 IMPORTERS = ("require", "importlib.import_module")
-REQUIRED = {"numpy", "pinocchio", "yaml", "xacro", "defusedxml", "daqp"}
+REQUIRED = {"numpy", "pinocchio", "yaml", "xacro", "bs4", "lxml", "ruamel", "coal", "daqp"}
 ROS = {"rclpy", "launch", "launch_ros", "tf2_ros", "ament_index_python", "rosidl_runtime_py"}
 
 

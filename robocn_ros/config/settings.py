@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
@@ -19,6 +20,7 @@ Conflicts = Iterable[tuple[str, str]]
 """Pairs of a setting's name and what is wrong with it."""
 
 _SettingsT = TypeVar("_SettingsT", bound="Settings")
+_COMMA = re.compile(r"[-+]?\d{1,20},\d{1,20}([eE][-+]?\d{1,3})?")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -115,6 +117,11 @@ class Declaration:
         """Guess the slip behind a refused value."""
         if self.choices and isinstance(value, str):
             return suggestion(value, map(str, self.choices))
+        if self.kind == "real" and isinstance(value, str) and _COMMA.fullmatch(value):
+            return f" (that is a decimal comma: write {value.replace(',', '.')})"
+        if self.kind == "reals" and self.length and isinstance(value, (str, list, tuple)):
+            many = len(_items(value)) > self.length
+            return " (is one a decimal comma? write a point)" if many else ""
         slips = {"m": (1e-3, "millimetres"), "rad": (math.pi / 180, "degrees")}
         try:
             factor, unit = slips[self.unit]

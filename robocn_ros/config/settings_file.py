@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,11 @@ from robocn_ros.core.errors import InputError, suggestion
 
 _PARAMETERS = "ros__parameters"
 _WILDCARDS = ("**", "*")
+_OUR_NODES = ("walker", "bear", "spine", "hopper", "driver", "monitor", "clock", "rviz")
+_USUAL_NAMES = {
+    *("autostart", "cmd_vel_timeout", "enable_stamped_cmd_vel", "frame_prefix", "frequency"),
+    *("height", "length", "publish_odom_tf", "radius", "rate"),
+}
 
 
 class _Section(NamedTuple):
@@ -44,11 +49,14 @@ class SettingsFile:
     values: Mapping[str, RawValue]
 
 
-def read_settings_file(path: str | Path, nodes: Sequence[str], namespace: str = "") -> SettingsFile:
+def read_settings_file(
+    path: str | Path, nodes: Sequence[str], namespace: str = "", known: Collection[str] = ()
+) -> SettingsFile:
     """Read the parameters for whichever of `nodes` the file names. Other nodes' are left alone.
 
     A node's own section overrides `/**`. Unlike in ROS, a key need not repeat the node's namespace;
-    `namespace` only chooses between several.
+    `namespace` only chooses between several. `known` names the settings of `nodes`, by which a
+    section is recognised that has a wrong node name.
 
     Raises:
         InputError: the file is not a parameter file, or does not name exactly one of `nodes`.
@@ -70,8 +78,19 @@ def read_settings_file(path: str | Path, nodes: Sequence[str], namespace: str = 
         for name, value, place in _flatten(section.table):
             meant = resolve_path(name, value, Path(path).expanduser().parent)
             values[name] = RawValue(meant, place, shared)
-    if not named:
-        _check_node_names(others, nodes, has_values=bool(values.keys() - {"use_sim_time"}))
+    if not named and not values.keys() - {"use_sim_time"}:
+        meant_for_us = sorted(others, key=lambda each: not suggestion(each.node, nodes))
+    else:
+        meant_for_us = [
+            each
+            for each in others
+            if _looks_ours(each, known) or (not named and suggestion(each.node, nodes))
+        ]
+    for section in meant_for_us:  # ROS would ignore it in silence.
+        raise InputError(
+            f"{section.place}: the node key must be {', '.join(nodes)} or /**, "
+            f"not {section.node}{suggestion(section.node, nodes)}"
+        )
     return SettingsFile(next(iter(named), None), values)
 
 
@@ -139,14 +158,11 @@ def _flatten(table: Table, prefix: str = "") -> Iterator[tuple[str, Any, str]]:
             yield prefix + key, value, table.place(key)
 
 
-def _check_node_names(others: list[_Section], nodes: Sequence[str], has_values: bool) -> None:
-    """With no section of ours, refuse one that was meant to be. ROS would ignore it in silence."""
-    misspelled = [each for each in others if suggestion(each.node, nodes)]
-    for section in misspelled or ([] if has_values else others):
-        raise InputError(
-            f"{section.place}: the node key must be {', '.join(nodes)} or /**, "
-            f"not {section.node}{suggestion(section.node, nodes)}"
-        )
+def _looks_ours(section: _Section, known: Collection[str]) -> bool:
+    """Whether a section for an unknown node holds mostly our settings, and not just usual names."""
+    ours = {name for name in section.table if name in known}
+    mostly = 2 * len(ours) > len(section.table.keys() - {"use_sim_time"})
+    return mostly and bool(ours - _USUAL_NAMES) and section.node not in _OUR_NODES
 
 
 def format_settings(

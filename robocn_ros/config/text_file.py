@@ -2,36 +2,27 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import shutil
 from pathlib import Path
 
+# Of the decoders that rosdep can install, this one tries our encodings in order and never guesses.
+from bs4.dammit import UnicodeDammit
+
 from robocn_ros.core.errors import InputError
 
 MEBIBYTE = 1 << 20
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)["']""")
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # The last takes any byte.
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f]")
 
 
-def read_text(path: str | Path, limit: int = MEBIBYTE) -> str:
-    """Return a file's text with plain newlines and no byte-order mark.
-
-    The encoding is the one that a byte-order mark or an XML declaration names; failing those,
-    UTF-8 or else Windows-1252. No more than `limit` bytes are read.
+def read_bytes(path: str | Path, limit: int = MEBIBYTE) -> bytes:
+    """Return a file's content. No more than `limit` bytes are read.
 
     Raises:
-        InputError: the file is missing, unreadable, too large or not text.
+        InputError: the file is missing, unreadable or too large.
     """
     try:
         with open(os.path.expanduser(path), "rb") as file:
@@ -41,39 +32,25 @@ def read_text(path: str | Path, limit: int = MEBIBYTE) -> str:
     except ValueError:
         raise InputError(f"{str(path)!r} is not a file name") from None
     if len(data) > limit:
-        raise InputError(f"{path}: is larger than the limit of {limit / MEBIBYTE:g} MiB")
+        raise InputError(f"{path}: is larger than the limit of {limit / MEBIBYTE:.3g} MiB")
+    return data
 
-    text = _decode(data, path).replace("\r\n", "\n").replace("\r", "\n")
-    text = text.lstrip("\ufeff").removesuffix("\x1a")  # DOS ended files with Ctrl-Z
+
+def read_text(path: str | Path, limit: int = MEBIBYTE) -> str:
+    """Return the text of a file with a byte-order mark, or else in UTF-8 or Windows-1252.
+
+    Raises:
+        InputError: as `read_bytes` does, or the file is not text.
+    """
+    text = UnicodeDammit(read_bytes(path, limit), user_encodings=_ENCODINGS).unicode_markup or ""
+    text = re.sub(r"\r\n?", "\n", text).removesuffix("\x1a")  # DOS ended files with Ctrl-Z
     if control := _CONTROL.search(text):
         line = text.count("\n", 0, control.start()) + 1
-        raise InputError(f"{path}:{line}: is not text: it holds the byte {ord(control[0]):#04x}")
+        raise InputError(
+            f"{path}:{line}: is not text, or is cut short: it holds the byte "
+            f"{ord(control[0]):#04x}. Save it as UTF-8"
+        )
     return text
-
-
-def _decode(data: bytes, path: str | Path) -> str:
-    for encoding in _encodings(data):
-        try:
-            return data.decode(encoding)
-        except LookupError:
-            raise InputError(f"{path}:1: the encoding {encoding} is unknown: use UTF-8") from None
-        except UnicodeError:
-            continue
-    raise InputError(f"{path}: is not text, or is cut short: save it as UTF-8")
-
-
-def _encodings(data: bytes) -> tuple[str, ...]:
-    """The encodings to try, likeliest first."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return (encoding,)
-    if len(data) >= 4 and data[:4].count(0) == 2 and data[0:4:2].count(0) != 1:
-        return ("utf-16-le" if data[0] else "utf-16-be",)
-    declared = _XML_ENCODING.match(data)
-    # A declaration that could be read as ASCII is not in UTF-16, whatever it claims.
-    if declared and not declared[1].lower().startswith(b"utf"):
-        return (declared[1].decode(),)
-    return ("utf-8", "cp1252")
 
 
 def write_text(path: str | Path, text: str) -> None:

@@ -6,12 +6,17 @@ text, and so is a number with a leading zero, which older YAML reads as octal.
 
 from __future__ import annotations
 
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from robocn_ros.config.text_file import read_text
 from robocn_ros.core.errors import InputError
@@ -20,11 +25,9 @@ MOST_LEVELS = 32
 MOST_VALUES = 100_000
 """Counted with every alias expanded."""
 
-_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
-_WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})|0x[0-9a-fA-F]{1,16}")
-_REAL = re.compile(r"[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_NOT_FINITE = re.compile(r"[-+]?\.inf|\.nan", re.IGNORECASE)
-_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")}
+_TAG = "tag:yaml.org,2002:"
+_KINDS = ("str", "int", "float", "bool", "null", "seq", "map")
+_NOT_A_NUMBER = re.compile(r"[-+]?(0[0-9_]|[0-9]{19}|_)")
 _TOO_DEEP = f"nested more than {MOST_LEVELS} levels deep"
 _CUT_SHORT = "is the file cut short?"
 
@@ -54,30 +57,61 @@ def read_yaml(path: str | Path) -> Table:
 
 def parse_yaml(text: str, source: str) -> Table:
     """Do as `read_yaml` does with text from `source`, a name for messages."""
-    # Text copied from a web page is often indented with no-break spaces.
-    text = re.sub(r"(?m)^[ \xa0]+|(?<=:)\xa0", lambda match: " " * len(match[0]), text)
-    events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    text = _plain_spaces(text)
     try:
-        documents = _Builder(events, source).documents()
-    except yaml.MarkedYAMLError as error:
+        nodes = [node for node in YAML(typ="safe", pure=True).compose_all(text) if node.value != ""]
+        if len(nodes) > 1:
+            raise _fault(source, nodes[1], "a second document begins: remove the ---")
+        if not nodes:
+            raise InputError(f"{source}: is empty")
+        if not isinstance(nodes[0], MappingNode):
+            raise _fault(source, nodes[0], f"expected lines such as `name: value`: {_CUT_SHORT}")
+        _check_size(nodes[0], source)
+        table: Table = _value(nodes[0], source, YAML(typ="safe", pure=True).constructor)
+    except RecursionError:
+        raise InputError(f"{source}: is {_TOO_DEEP}") from None
+    except MarkedYAMLError as error:
         raise InputError(_explain(error, text, source)) from None
-    except yaml.YAMLError as error:
+    except (YAMLError, AssertionError) as error:  # An unknown %YAML version is asserted.
         raise InputError(f"{source}: is not YAML: {str(error).splitlines()[0]}") from None
-    if not documents:
-        raise InputError(f"{source}: is empty")
-    if len(documents) > 1:
-        raise InputError(f"{source}:{documents[1][0]}: a second document begins: remove the ---")
-    line, table = documents[0]
-    if not isinstance(table, Table):
-        raise InputError(f"{source}:{line}: expected lines such as `name: value`: {_CUT_SHORT}")
     return table
 
 
+def edited_yaml(text: str, values: Mapping[str, Any]) -> str:
+    """Return `text`, which `parse_yaml` accepts, changed to hold exactly `values`.
+
+    Comments, order and the spelling of unchanged values are kept. What is new takes one line.
+    """
+    editor = YAML()
+    editor.preserve_quotes, editor.width = True, 1 << 30
+
+    def edit(written: Any, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+        keys = {str(key): key for key in written}
+        for name in old.keys() - new.keys():
+            written.pop(keys.get(name), None)
+        for name, value in new.items():
+            key = keys.get(name, name)
+            if isinstance(value, Mapping) and isinstance(old.get(name), Table) and name in keys:
+                if not old[name]:
+                    written[key].fa.set_block_style()
+                edit(written[key], old[name], value)
+            elif name not in old or old[name] != editor.load(yaml_value(value)):
+                written[key] = editor.load(yaml_value(value))
+
+    document, result = editor.load(_plain_spaces(text)), io.StringIO()
+    edit(document, parse_yaml(text, "the file"), values)
+    editor.dump(document, result)
+    return result.getvalue()
+
+
 def yaml_value(value: Any) -> str:
-    """Write a number, flag, text, list or mapping on one line, for any YAML reader to read back."""
+    """Write a number, flag, text, list or mapping on one line, for any YAML reader to read back.
+
+    PyYAML writes it, because `ros2 launch` reads with that, and takes `no` for false.
+    """
     if isinstance(value, (list, tuple)):
         return "[" + ", ".join(map(yaml_value, value)) + "]"
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return "{" + ", ".join(f"{yaml_value(k)}: {yaml_value(v)}" for k, v in value.items()) + "}"
     style = None
     if isinstance(value, str):
@@ -89,117 +123,85 @@ def yaml_value(value: Any) -> str:
     return text.removesuffix("...\n").strip()
 
 
-class _Builder:
-    """Builds values from parser events, so that a limit stops the reading as it is passed."""
+def _plain_spaces(text: str) -> str:
+    """Text copied from a web page is often indented with no-break spaces."""
+    return re.sub(r"(?m)^[ \xa0]+|(?<=:)\xa0", lambda match: " " * len(match[0]), text)
 
-    def __init__(self, events: Iterator[Any], source: str) -> None:
-        self._events = events
-        self._source = source
-        self._count = 0
-        self._deepest = 0
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
 
-    def documents(self) -> list[tuple[int, Any]]:
-        """The first line and the value of each document that holds something."""
-        found = []
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent) and (value := self._value(event, 0)) is not None:
-                found.append((_line(event), value))
-        return found
+def _fault(source: str, node: Node, problem: str) -> InputError:
+    return InputError(f"{source}:{node.start_mark.line + 1}: {problem}")
 
-    def _error(self, event: Any, text: str) -> InputError:
-        return InputError(f"{self._source}:{_line(event)}: {text}")
 
-    def _spend(self, event: Any, values: int, level: int) -> None:
-        self._count += values
-        self._deepest = max(self._deepest, level)
-        if self._count > MOST_VALUES:
-            raise self._error(event, f"more than {MOST_VALUES} values, with aliases expanded")
-        if level > MOST_LEVELS:
-            raise self._error(event, _TOO_DEEP)
-
-    def _value(self, event: Any, level: int) -> Any:
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise self._error(event, f"*{event.anchor} names no finished anchor: quote it")
-            value, count, levels = self._anchors[str(event.anchor)]
-            self._spend(event, count, level + levels)
-            return value
-        if event.tag is not None and event.tag not in _TAGS:
-            raise self._error(event, f"the tag {event.tag} is not supported")
-        count, deepest, self._deepest = self._count, self._deepest, level
-        # Long text counts for more, or aliases could multiply it without bound.
-        self._spend(event, 1 + len(getattr(event, "value", "")) // 100, level)
-        if isinstance(event, yaml.ScalarEvent):
-            value = _scalar(event)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._value(item, level + 1) for item in self._children()]
+def _check_size(top: Node, source: str) -> None:
+    pending, count = [(top, 0)], 0
+    while pending:
+        node, level = pending.pop()
+        if isinstance(node, ScalarNode):
+            count += len(node.value) // 100  # Or aliases could multiply long text without bound.
         else:
-            value = self._table(event, level + 1)
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._count - count, self._deepest - level
-        self._deepest = max(deepest, self._deepest)
-        return value
-
-    def _children(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
-
-    def _table(self, start: Any, level: int) -> Table:
-        table = Table(self._source, _line(start))
-        merged: list[Any] = []
-        for event in self._children():
-            if not isinstance(event, yaml.ScalarEvent):
-                raise self._error(event, "a key must be a name")
-            key = event.value
-            if key in table:
-                raise self._error(event, f"{key:.60} is repeated: see line {table.lines[key]}")
-            value = self._value(next(self._events), level)
-            if key == "<<" and not event.style:
-                merged += value if isinstance(value, list) else [value]
-            else:
-                table[key], table.lines[key] = value, _line(event)
-        for other in merged:
-            if not isinstance(other, Table):
-                raise self._error(start, "<< must merge a mapping")
-            for key in (key for key in other if key not in table):
-                table[key], table.lines[key] = other[key], other.lines[key]
-        return table
+            count += len(node.value)
+            inside = (
+                [pair[1] for pair in node.value] if isinstance(node, MappingNode) else node.value
+            )
+            pending += [(each, level + 1) for each in inside]
+        if level > MOST_LEVELS:
+            raise _fault(source, node, _TOO_DEEP)
+        if count > MOST_VALUES:
+            raise _fault(source, node, f"more than {MOST_VALUES} values, with aliases expanded")
 
 
-def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1
+def _value(node: Node, source: str, constructor: SafeConstructor) -> Any:
+    kind = str(node.tag).removeprefix(_TAG)
+    if kind not in (*_KINDS, "timestamp", "value"):
+        raise _fault(source, node, f"the tag {node.tag!s:.60} is not supported")
+    if isinstance(node, ScalarNode):
+        if kind not in _KINDS or _NOT_A_NUMBER.match(node.value):
+            return node.value
+        try:
+            return constructor.construct_object(node)
+        except (ValueError, KeyError, IndexError):
+            return node.value
+    if not isinstance(node, MappingNode):
+        return [_value(each, source, constructor) for each in node.value]
+    table, merged = Table(source, node.start_mark.line + 1), []
+    for index, (key, value) in enumerate(node.value):
+        if not isinstance(key, ScalarNode):
+            raise _fault(source, key, "a key must be a name")
+        if index and key.value.isdigit() and value.value == "" and node.flow_style:
+            name, whole = (each.value for each in node.value[index - 1])
+            written = f"{name:.60}: {whole!s:.20},{key.value:.20}"
+            raise _fault(source, key, f"{written} has a decimal comma: write a point")
+        if key.value in table:
+            first = table.lines[key.value]
+            raise _fault(source, key, f"{key.value:.60} is repeated: see line {first}")
+        content = _value(value, source, constructor)
+        if key.tag == f"{_TAG}merge":
+            merged += content if isinstance(content, list) else [content]
+        else:
+            table[key.value], table.lines[key.value] = content, key.start_mark.line + 1
+    for other in merged:
+        if not isinstance(other, Table):
+            raise _fault(source, node, "<< must merge a mapping")
+        for name in (name for name in other if name not in table):
+            table[name], table.lines[name] = other[name], other.lines[name]
+    return table
 
 
-def _scalar(event: Any) -> Any:
-    text = event.value
-    if event.style or str(event.tag).endswith(":str"):
-        return text
-    if text.lower() in _WORDS:
-        return _WORDS[text.lower()]
-    if _WHOLE.fullmatch(text):
-        return int(text, 0)
-    if _NOT_FINITE.fullmatch(text):
-        return float(text.replace(".", ""))
-    return float(text) if _REAL.fullmatch(text) else text
-
-
-def _explain(error: yaml.MarkedYAMLError, text: str, source: str) -> str:
-    """Turn a parser's complaint into the place and the likely cause."""
+def _explain(error: MarkedYAMLError, text: str, source: str) -> str:
+    """Give the place of the parser's complaint, and the likely cause from what is written there."""
     lines = text.rstrip().split("\n")
     mark, opened = error.problem_mark, error.context_mark
     index = min(mark.line if mark else 0, len(lines) - 1)
-    cause = f"{error.problem} {error.context or ''}".strip()
     if re.match(r" *\t", lines[index]):
         cause = "is indented with a tab: use spaces"
     elif lines[index].startswith("```"):
         cause = "a Markdown fence is not YAML: remove the ``` lines"
-    elif "nesting depth" in cause:  # The parser can run ahead into a limit of its own.
-        cause = _TOO_DEEP
     elif mark and opened and mark.index >= len(text.rstrip()):
         index, cause = min(opened.line, index), f"what begins here never ends: {_CUT_SHORT}"
-    elif opened and "simple key" in cause:
+    elif opened and re.fullmatch(r" *[\w./]+(:\S.*|[^:]*)", lines[min(opened.line, index)]):
         index, cause = opened.line, "expected `name: value`, with a space after the colon"
-    elif "mapping values" in cause or "block" in cause:
-        cause += ": check the indentation and the colons, here and on the line before"
+    else:
+        cause = (
+            f"{error.problem}: check the indentation and the colons, here and on the line before"
+        )
     return f"{source}:{index + 1}: {cause}"

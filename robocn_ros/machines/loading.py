@@ -108,9 +108,12 @@ def load_setup(
         if _is_description(path):
             given["urdf"] = RawValue(str(path.absolute()))
             continue
-        file = read_settings_file(path, [node] if node else MACHINE_NAMES, namespace)
-        node = node or file.node
         is_preset = path.resolve().parent == (share_directory() / "config").resolve()
+        nodes = [node] if node else MACHINE_NAMES
+        kinds = [] if is_preset else [find_machine(name).settings_type for name in nodes]
+        known = {name for kind in kinds for name in kind.declarations()}
+        file = read_settings_file(path, nodes, namespace, known)
+        node = node or file.node
         (from_preset if is_preset else given).update(file.values)
     given |= {
         name: RawValue(resolve_path(name, value, Path())) for name, value in overrides.items()

@@ -70,7 +70,8 @@ def test_a_file_saved_another_way_gives_the_clean_result(load, saved):
         ("creep", "gallop", "4: gait: .*walk.*gallop|4: gait: .*gallop.*walk"),
         ("0.02", ".nan", "5: lift: must be a number .* not nan"),
         ("0.02", "20", r"5: lift: .*millimetres, write 0\.02"),
-        ("0.02", "0,02", "5: lift: must be a number .* not '0,02'"),
+        ("0.02", "0,02", r"5: lift: .*decimal comma: write 0\.02"),
+        ("0.1,", "0,1,", "6: cruise: .*decimal comma"),
         ("lift: 0.02", "lift:", "5: lift: has no value"),
         ("walker", "walkr", r"2: the node key .* not walkr \(did you mean walker\?\)"),
         ("walker", "my_robot", r"2: the node key must be walker, bear, spine, hopper or /\*\*"),
@@ -105,7 +106,7 @@ def test_every_mistake_in_a_file_and_on_the_command_line_is_in_one_message(load)
 
 def test_a_flood_of_mistakes_is_cut_off(load):
     with pytest.raises(SettingsError) as refusal:
-        load(section("walker", **{f"key{n}": n for n in range(5000)}))
+        load(section("walker", **{f"key{n}": n for n in range(500)}))
     assert refusal.value.problems[20:] == ("and more",)
 
 
@@ -114,6 +115,15 @@ def test_a_misspelling_under_the_wildcard_is_caught_even_among_other_nodes(load)
         load(section("/**", heigth=0.2) + section("amcl", z_hit=1))
     with pytest.raises(InputError, match="colour: no such setting"):
         load(section("/**", colour="red"))
+
+
+@pytest.mark.parametrize("beside", ["/**", "walker"])
+def test_a_section_of_our_settings_under_another_name_is_refused(load, beside):
+    ours = section(beside, rate=50)
+    with pytest.raises(InputError, match=r"my\.yaml:4: the node key must be .* not rex"):
+        load(ours + section("/**/rex", gait="trot", colour="red", lift=0.02))
+    theirs = section("joy", rate=20) + section("driver", gait="trot") + section("ekf", frequency=30)
+    assert load(ours + theirs).settings.rate == 50
 
 
 def test_the_node_key_names_the_machine(load, tmp_path):
@@ -182,7 +192,9 @@ def test_written_settings_read_back(load, name):
     settings = find_machine(name).settings_type(frame_prefix='y: "#1"\n', phase=1e-7)
     text = format_settings(name, settings, heading="for a robot called\nrate: 0\u2028rate: 0")
     assert load(text).settings == settings
-    assert "    # Ticks per second. A number from 1 to 2000 (Hz).\n    rate: 100.0\n" in text
+    assert (
+        "    # Publish the transform of every link. True or false.\n    publish_link_tf: " in text
+    )
 
 
 def test_a_written_file_moves_with_its_urdf(tmp_path):

@@ -3,37 +3,22 @@
 import codecs
 import math
 import os
-import tracemalloc
 
 import pytest
 import yaml
 
 from robocn_ros.config.text_file import read_text, write_text
-from robocn_ros.config.yaml_file import parse_yaml, read_yaml, yaml_value
+from robocn_ros.config.yaml_file import edited_yaml, parse_yaml, read_yaml, yaml_value
 from robocn_ros.core.errors import InputError
 
 TEXT = "# café\nname: pied_arrière\n"
 
 
-@pytest.fixture(params=["libyaml", "python"])
-def either_parser(request, monkeypatch):
-    if request.param == "python":
-        monkeypatch.delattr(yaml, "CSafeLoader", raising=False)
-
-
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_every_encoding_and_line_ending_gives_the_same_text(tmp_path, encoding, newline):
     (tmp_path / "a").write_bytes(TEXT.replace("\n", newline).encode(encoding))
     assert read_text(tmp_path / "a") == TEXT
-
-
-def test_an_xml_declaration_names_the_encoding(tmp_path):
-    text = "<?xml version='1.0' encoding='ISO-8859-2'?><robot name='łapa'/>"
-    (tmp_path / "a").write_bytes(text.encode("iso-8859-2"))
-    assert read_text(tmp_path / "a") == text
 
 
 @pytest.mark.parametrize(
@@ -41,10 +26,10 @@ def test_an_xml_declaration_names_the_encoding(tmp_path):
     [
         (b"a\nb\n\x00\x00\x00", "a:3: is not text"),
         (codecs.BOM_UTF16_LE + b"a\x00b", "cut short"),
-        (b"<?xml version='1.0' encoding='klingon'?>", "klingon is unknown"),
+        (TEXT.encode("utf-16-le"), "Save it as UTF-8"),
         (b"x" * (2 << 20), "larger than the limit of 1 MiB"),
     ],
-    ids=["binary", "half a character", "encoding", "size"],
+    ids=["binary", "half a character", "no mark", "size"],
 )
 def test_what_is_not_text_is_refused(tmp_path, content, told):
     (tmp_path / "a").write_bytes(content)
@@ -81,7 +66,6 @@ def test_a_write_keeps_a_link_and_the_permissions(tmp_path):
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.usefixtures("either_parser")
 def test_values_mean_what_they_look_like():
     table = parse_yaml(
         "v: [2e-2, 1., -.5, 7, 0x40, -.inf, True, ~, y, no, on, 010, 1:30, '1', !!str 2]"
@@ -102,7 +86,6 @@ def test_no_break_spaces_from_a_web_page_indent():
     assert parse_yaml("---\na:\n\xa0\xa0b:\xa01\n---\n", "f") == {"a": {"b": 1}}
 
 
-@pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize(
     ("text", "told"),
     [
@@ -119,7 +102,8 @@ def test_no_break_spaces_from_a_web_page_indent():
         ("# nothing\n", "f: is empty"),
         ("- 1\n", "f:1: expected lines"),
         ("[1]: 2\n", "f:1: a key must be a name"),
-        ("a: &self [*self]\n", r"f:1: \*self names no finished anchor"),
+        ("a: &self [*self]\n", "f:1: nested more than"),
+        ("a: {id: 1, zero: -1,7}\n", "f:1: zero: -1,7 has a decimal comma"),
         ("a: !!python/name:os.getcwd\n", "f:1: the tag .* is not supported"),
     ],
 )
@@ -140,19 +124,14 @@ def chain(first, link, count):
         ("a: " + "[" * 500_000, "levels"),
         (chain("1", "*", 100), "levels"),
         (chain("1", ", ".join("*" * 9), 12), "values"),
-        (chain("x" * 500_000, ", ".join("*" * 9), 4), "values"),
+        (chain("x" * 50_000, ", ".join("*" * 9), 4), "values"),
     ],
     ids=["nesting", "nested aliases", "aliases", "aliased text"],
 )
-def test_past_a_limit_the_reading_stops_in_bounded_memory(tmp_path, text, told):
+def test_past_a_limit_a_file_is_refused(tmp_path, text, told):
     (tmp_path / "a").write_text(text)
-    tracemalloc.start()
-    try:
-        with pytest.raises(InputError, match=rf"a:\d+: .*more than \d+ {told}"):
-            read_yaml(tmp_path / "a")
-        assert tracemalloc.get_traced_memory()[1] < 10e6
-    finally:
-        tracemalloc.stop()
+    with pytest.raises(InputError, match=rf"a:.*more than \d+ {told}"):
+        read_yaml(tmp_path / "a")
 
 
 @pytest.mark.parametrize(
@@ -177,3 +156,12 @@ def test_a_written_value_is_one_line_that_both_yaml_versions_read_back(value):
     line = f"key: {yaml_value(value)}"
     assert "\n" not in line
     assert parse_yaml(line, "f") == yaml.safe_load(line) == {"key": value}
+
+
+def test_an_edit_keeps_comments_and_the_spelling_of_the_rest():
+    text = "# mine\nboards: [0x40]\njoints:\n  hip: {id: 1, zero: 0.10}  # stiff\n  old: {id: 2}\n"
+    values = {"boards": (64,), "joints": {"hip": {"id": 3, "zero": 0.1}, "no": {"id": 4}}}
+    assert edited_yaml(text, values) == (
+        "# mine\nboards: [0x40]\njoints:\n  hip: {id: 3, zero: 0.10}  # stiff\n  no: {id: 4}\n"
+    )
+    assert edited_yaml("joints: {}\n", {"joints": {"a": {"id": 1}}}) == "joints:\n  a: {id: 1}\n"

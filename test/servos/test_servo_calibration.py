@@ -61,7 +61,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text):
         ("zero: 0.02", "zeor: 0.02", ":5: hip: zeor is not a key .*did you mean zero"),
         ("zero: 0.02", "zero: .nan", ":5: hip: zero must be a number"),
         ("zero: 0.02", "zero: 45", ":5: hip: zero .*if that is degrees, write 0.7854"),
-        ("zero: 0.02", "zero: 0,02", ":5: hip: 02 is not a key"),
+        ("zero: 0.02", "zero: 0,02", ":5: zero: 0,02 has a decimal comma"),
         ("[-1, 1]", "[-60, 60]", r":5: hip: range must be .*\(rad\)"),
         ("[-1, 1]", "[1, -1]", ":5: hip: range must have the smaller value first"),
         ("sign: 1", "sign: 0", ":5: hip: sign must be one of 1, -1"),
