@@ -1,8 +1,8 @@
 """Tell what a robot can do before it moves.
 
 Prints the legs that were found, what was assumed, and for each gait the safe speeds, the least
-margins and how much of each joint's limits is used. The exit status is 1 if real motors could not
-follow the configured gait.
+margins and how much of each joint's limits is used. It ends by walking the configured gait in
+MuJoCo, if that is installed. The exit status is 1 if real motors could not follow that gait.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from robocn_ros.cli.terminal import printable, status
 from robocn_ros.config.settings_file import write_settings_file
 from robocn_ros.core.errors import InputError
 from robocn_ros.machines.loading import Setup
+from robocn_ros.machines.walker.settings import FOR_BUILT_IN
 from robocn_ros.model.discovery.body_frame import AXES, axis_name
 
 
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_robot_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument("--plot", metavar="FILE", help="draw footfalls, margins and joint use")
+    parser.add_argument("--no-trial", action="store_true", help="skip the physics trial")
     parser.add_argument("--write", metavar="FILE", help="save the settings as YAML, to edit")
 
 
@@ -40,7 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
         _check_target(arguments.write, arguments.robot, arguments.overrides.get("params_file", ""))
     with status("Loading the robot and rehearsing each gait..."):
         robot = setup.robot()
-        check = check_robot(setup.machine, robot, setup.motion(robot), setup.settings)
+        motion, trial = setup.motion(robot), not arguments.no_trial
+        check = check_robot(setup.machine, robot, motion, setup.settings, trial)
     if arguments.write:
         _write(arguments.write, setup, check)
     if figure is not None:
@@ -70,12 +73,7 @@ def _write(path: str, setup: Setup, check: Check) -> None:
     if robot.legs and settings.values().get("urdf"):
         axes = {"forward": axis_name(robot.upright[0]), "up": axis_name(robot.upright[2])}
         settings = settings.updated(feet=robot.feet, **axes if {*axes.values()} <= {*AXES} else {})
-        declared = settings.declarations()
-        names = [
-            name
-            for name in names
-            if name in setup.given or not declared[name].meaning.startswith(("Built-in", "Exact"))
-        ]
+        names = [name for name in names if name in setup.given or name not in FOR_BUILT_IN]
     heading = [f"Settings for {robot.name}. Here is what auto stands for in each gait:"]
     heading += [
         f"{name}: {resolved_text(gait)}"

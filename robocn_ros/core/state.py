@@ -37,11 +37,15 @@ class Level(enum.IntEnum):
 
 
 class Notice(NamedTuple):
-    """Something the user should be told for as long as it lasts. `topic` is a word or two."""
+    """Something the user should be told for as long as it lasts.
+
+    `topic` is a word or two. `cause` names what holds the speed, in a notice that it is held.
+    """
 
     level: Level
     topic: str
     text: str
+    cause: str = ""
 
 
 class Foot(NamedTuple):

@@ -44,11 +44,11 @@ class Subject:
     [(name, gait) for name in QUADRUPEDS for gait in ("walk", "trot")]
     + [("hexapod", "walk"), ("hexapod", "tripod")],
 )
-def test_it_follows_half_its_safe_speed_and_stays_up_at_all_of_it(name, gait, tmp_path):
+def test_it_follows_half_its_safe_speed_and_all_of_it(name, gait, tmp_path):
     subject = Subject(name, gait, tmp_path)
     subject.assert_not_timid()
     assert subject.speed_at(subject.safe / 2, 20.0) == pytest.approx(subject.safe / 2, rel=0.15)
-    assert subject.speed_at(subject.safe, 10.0) > subject.safe / 2
+    assert subject.speed_at(subject.safe, 10.0) == pytest.approx(subject.safe, rel=0.2)
 
 
 @pytest.mark.parametrize(

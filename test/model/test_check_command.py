@@ -19,9 +19,10 @@ def check(capsys, *words, status=0):
 
 
 def test_the_figures_are_those_of_the_motion_at_that_speed(capsys):
-    result = json.loads(check(capsys, "walker", "--json"))
+    result = json.loads(check(capsys, "walker", "--json", "--no-trial"))
     assert (result["passed"], result["default_gait"], len(result["legs"])) == (True, "walk", 4)
     assert result["gaits"]["pace"]["max_speed"] == 0
+    assert "cap, 0.52" in result["gaits"]["trot"]["limited_by"]["forward"]
     assert "show only" in result["gaits"]["pace"]["problems"][0]
 
     gait, walk = result["gaits"]["walk"], Walk()
@@ -56,6 +57,35 @@ def test_motors_too_weak_to_walk_fail_it_as_they_fail_configure(capsys, tmp_path
     assert result["problems"] == Walk(path).motion.problems()
 
 
+@pytest.mark.parametrize("setting", ["lift", "inset"])
+def test_a_biped_with_no_clearance_fails_with_the_least_that_would_do(capsys, setting):
+    text = check(capsys, "biped", f"{setting}:=0", "--no-trial", status=1)
+    assert re.search(rf"FAILED.*{setting} of\s+0.003 m", text, re.DOTALL)
+
+
+def test_a_robot_that_falls_in_physics_fails(capsys, tmp_path):
+    """Nothing but the trial knows of a keel that reaches below the feet."""
+    pytest.importorskip("mujoco")
+    keel = '<collision><geometry><box size="0.02 0.02 0.3"/></geometry></collision></link>'
+    (path := tmp_path / "cat.urdf").write_text(urdf_of("cat").replace("</link>", keel, 1))
+    result = json.loads(check(capsys, path, "--json", status=1))
+    assert result["trial"]["fell"] and "fell after" in result["problems"][0]
+
+
+@pytest.mark.parametrize("gait", [pytest.param("walk", marks=pytest.mark.slow), "trot"])
+def test_asking_for_more_lift_never_gives_less(gait):
+    walk = Walk(gait=gait)
+    asked = [0.05, 0.1, 0.12, 0.14, 0.3]
+    lifts = [walk.motion.resolved(walk.settings.updated(lift=lift))["lift"] for lift in asked]
+    assert lifts == sorted(lifts)
+    assert lifts[0] == 0.05 and 0.08 < lifts[-1] < 0.3
+
+
+def test_an_unknown_gait_lists_those_that_this_robot_can_do(capsys, tmp_path):
+    assert main(["check", str(file_of("cat", tmp_path)), "gait:=tripod"]) == 2
+    assert "one of stand, walk, creep, trot, custom, not 'tripod'" in capsys.readouterr().err
+
+
 @pytest.mark.slow
 def test_six_legs_have_tripod_and_wave_gaits(capsys, tmp_path):
     gaits = json.loads(check(capsys, file_of("hexapod", tmp_path), "--json"))["gaits"]
@@ -67,7 +97,7 @@ def test_written_settings_give_the_same_robot_and_the_plot_is_drawn(capsys, tmp_
     urdf = tmp_path / "my: biped.urdf"
     urdf.write_text(urdf_of("little_biped").replace("left_sole", "$x^{ #, [no]"))
     saved, plot = tmp_path / "biped.yaml", tmp_path / "biped.png"
-    check(capsys, urdf, "lift:=0.02", "--write", saved, "--plot", plot)
+    check(capsys, urdf, "lift:=0.02", "--no-trial", "--write", saved, "--plot", plot)
     assert plot.read_bytes().startswith(b"\x89PNG")
     assert "# walk: frequency" in saved.read_text()
     setup = load_setup(str(saved))

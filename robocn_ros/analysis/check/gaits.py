@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from robocn_ros.analysis.check.physics import PhysicsCheck, physics_check
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
@@ -26,6 +27,7 @@ from robocn_ros.runtime.loop import ControlLoop
 _TOO_FAST = 20.0  # m/s or rad/s
 _SETTLING = 6.0  # s
 _LONGEST_CYCLE = 10.0  # s
+_CRAWL = 0.1  # leg lengths a second
 
 
 class Speed(NamedTuple):
@@ -48,7 +50,7 @@ class Samples(NamedTuple):
 
 
 def rehearsed(motion: LeggedMotion, envelope: Envelope) -> tuple[dict[str, Speed], Samples]:
-    """A legged gait's speeds as its survey found them, and a cycle at the forward one."""
+    """A legged gait's speeds as its envelope has them, and a cycle at the forward one."""
 
     def speed(*bounds: Bound) -> Speed:
         least = min(bounds, key=lambda bound: bound.most)
@@ -112,8 +114,7 @@ def _speed(cycle: Sequence[State], axis: int) -> Speed:
     (x, y, heading), (to_x, to_y, _) = cycle[0].footprint, cycle[-1].footprint
     direction = heading + axis * math.pi / 2
     distance = (to_x - x) * math.cos(direction) + (to_y - y) * math.sin(direction)
-    told = [notice.text for notice in cycle[-1].notices if notice.topic == "limit"]
-    limit = told[-1].rpartition(" by ")[2] if told else "the gait"
+    limit = next((notice.cause for notice in cycle[-1].notices if notice.cause), "the gait")
     return Speed(max(0.0, distance / (cycle[-1].time - cycle[0].time)), limit)
 
 
@@ -144,7 +145,7 @@ class GaitCheck:
 
     problems: tuple[str, ...]
     notes: tuple[str, ...]
-    resolved: Mapping[str, Any]
+    resolved: Mapping[str, float]
     speeds: Mapping[str, Speed]
     samples: Samples | None
     joints: Mapping[str, JointUse]
@@ -152,20 +153,35 @@ class GaitCheck:
 
 @dataclass(frozen=True)
 class Check:
-    """A robot and every gait that it has. `gait` is the configured one."""
+    """A robot and every gait that it has. `gait` is the configured one, which `trial` walked."""
 
     robot: Robot
     gait: str
     gaits: Mapping[str, GaitCheck]
+    trial: PhysicsCheck | None = None
 
     @property
     def problems(self) -> tuple[str, ...]:
         """Why the configured gait fails the check; empty if it passes."""
-        return self.gaits[self.gait].problems
+        return (*self.gaits[self.gait].problems, *(self.trial.problems() if self.trial else ()))
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a user would not expect of a robot that passes."""
+        said = self.trial.cautions() if self.trial else []
+        ahead, legs = self.gaits[self.gait].speeds.get("forward"), self.robot.legs
+        if legs and ahead and 0.0 < ahead.most < _CRAWL * legs[0].length:
+            said.append(f"It will crawl, at {ahead.most:.2g} m/s, held by {ahead.limit}.")
+        return [] if self.problems else said
 
 
-def check_robot(machine: Machine, robot: Robot, motion: Motion, settings: MachineSettings) -> Check:
-    """Try every gait with these settings. `motion` is the machine's for them, not yet stepped."""
+def check_robot(
+    machine: Machine, robot: Robot, motion: Motion, settings: MachineSettings, trial: bool = True
+) -> Check:
+    """Try every gait with these settings, and with `trial` walk the configured one in physics.
+
+    `motion` is the machine's for these settings, not yet stepped. The trial uses it up.
+    """
     names = [name for name in motion.gaits() if name != CUSTOM]
     gaits = {}
     for name in dict.fromkeys([settings.gait, *names]):
@@ -173,7 +189,10 @@ def check_robot(machine: Machine, robot: Robot, motion: Motion, settings: Machin
             gaits[name] = _check_gait(machine, robot, motion, settings, name)
         except SettingsError as error:
             gaits[name] = GaitCheck(error.problems, (), {}, {}, None, {})
-    return Check(robot, settings.gait, gaits)
+    gait, walked = gaits[settings.gait], None
+    if trial and robot.legs and (ahead := gait.speeds.get("forward")) and ahead.most:
+        walked = physics_check(robot, motion, settings, ahead.most, gait.resolved["frequency"])
+    return Check(robot, settings.gait, gaits, walked)
 
 
 def _check_gait(
@@ -189,6 +208,12 @@ def _check_gait(
         speeds, samples, notes = observed(machine, robot, settings, motion.exact)
     if gait == configured.gait:
         problems = tuple(motion.problems())  # Exactly what a node's configure step is told.
+    asked = settings.values()
+    meant_to_go = gait != "stand" and 0 not in (asked.get("step"), asked["frequency"])
+    if not problems and robot.legs and meant_to_go and (ahead := speeds.get("forward")):
+        steps = np.ptp(samples.contacts) > 0
+        stuck = f"gait {gait} goes nowhere, held by {ahead.limit}"
+        problems = (stuck,) if steps and not ahead.most else ()
     if problems:
         speeds = {way: Speed(0.0, problems[0]) for way in speeds}
     resolved = motion.resolved(settings)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,11 +10,15 @@ from robocn_ros.analysis.check.gaits import Check, GaitCheck, Samples
 from robocn_ros.analysis.plotting import literal
 from robocn_ros.core.state import NO_SUPPORT
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 _BLUE, _ORANGE, _GREEN, _RED, _GREY = "#3274a1", "#e1812c", "#3a923a", "#c03d3e", "#555b66"
 _MOST_JOINTS = 18
 
 
-def draw_check(figure: Any, check: Check) -> None:
+def draw_check(figure: Figure, check: Check) -> None:
     """Draw the configured gait, and the others that motors can follow."""
     gaits = [
         (name, gait, gait.samples)
@@ -48,7 +52,7 @@ def draw_check(figure: Any, check: Check) -> None:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=3, frameon=False, fontsize=8)
 
 
-def _footfalls(axes: Any, samples: Samples, feet: tuple[str, ...]) -> None:
+def _footfalls(axes: Axes, samples: Samples, feet: tuple[str, ...]) -> None:
     times = samples.seconds if len(samples.seconds) > 1 else np.array([0.0, 1.0])
     for row, down in enumerate(samples.contacts.T):
         edges = np.flatnonzero(np.diff(np.concatenate([[0.0], down, [0.0]])))
@@ -59,7 +63,7 @@ def _footfalls(axes: Any, samples: Samples, feet: tuple[str, ...]) -> None:
     axes.set(xlim=(0, times[-1]), ylim=(len(feet) - 0.4, -0.6))
 
 
-def _margins(axes: Any, samples: Samples) -> None:
+def _margins(axes: Axes, samples: Samples) -> None:
     for margins, label, colour, width in (
         (samples.margins, "centre of mass", _BLUE, 3.0),
         (samples.zmp_margins, "ZMP", _ORANGE, 1.3),
@@ -72,7 +76,7 @@ def _margins(axes: Any, samples: Samples) -> None:
     axes.set_xlabel("time (s)")
 
 
-def _joint_use(axes: Any, gait: GaitCheck, joints: list[str]) -> None:
+def _joint_use(axes: Axes, gait: GaitCheck, joints: list[str]) -> None:
     rows = np.arange(len(joints))
     kinds = (("range", _GREEN), ("speed", _BLUE), ("torque", _ORANGE))
     for index, (kind, colour) in enumerate(kinds):

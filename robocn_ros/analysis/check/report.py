@@ -21,7 +21,12 @@ _SPEED_KEYS = {
     "sideways": "max_sideways_speed",
     "turning": "max_turn_rate",
 }
-_ENDS = {2: ("",), 4: ("front ", "hind "), 6: ("front ", "middle ", "hind ")}
+_ENDS = {
+    2: ("",),
+    4: ("front ", "hind "),
+    6: ("front ", "middle ", "hind "),
+    8: ("front ", "second ", "third ", "hind "),
+}
 
 
 def check_data(check: Check) -> dict[str, Any]:
@@ -31,6 +36,8 @@ def check_data(check: Check) -> dict[str, Any]:
         "robot": robot.name,
         "passed": not check.problems,
         "problems": list(check.problems),
+        "cautions": check.cautions,
+        "trial": check.trial and check.trial._asdict(),
         "mass": robot.mass,
         "hip_height": robot.hip_height if robot.legs else None,
         "forward": axis_name(robot.upright[0]),
@@ -94,8 +101,11 @@ def _table(rows: Iterable[Sequence[str]], align: str) -> list[str]:
 
 
 def _section(title: str, sentences: Iterable[str]) -> list[str]:
-    indent: Any = {"initial_indent": "  ", "subsequent_indent": "    "}
-    lines = [line for text in sentences for line in textwrap.wrap(text, _WIDTH, **indent)]
+    # A file's path stays whole, to be copied.
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, "  ", "    ", break_long_words=False, break_on_hyphens=False
+    )
+    lines = [line for text in sentences for line in wrapper.wrap(text)]
     return ["", title, *lines] if lines else []
 
 
@@ -124,8 +134,15 @@ def check_text(check: Check) -> str:
     lines += _section("Notes", dict.fromkeys(others + notes))
     lines += _section(f"Settings for {check.gait}, in SI units", [resolved_text(gait)])
     lines += _joint_table(check)
-    verdict = [f"Passed: motors can follow gait {check.gait}."]
-    return "\n".join(lines + (_section("FAILED", check.problems) or ["", *verdict]))
+    if (trial := check.trial) and not check.problems:
+        made = "stayed up" if trial.speed is None else f"made {trial.speed:.3f} m/s"
+        told = f"Told to walk at {trial.command:.3f} m/s for {trial.seconds:.1f} s, it {made}."
+        lines += _section("Trial in MuJoCo", [told])
+    elif robot.legs and not check.problems:
+        lines += ["", "No physics trial was run: it takes MuJoCo, and a gait that goes forward."]
+    lines += _section("CAUTION", check.cautions)
+    verdict = f"Passed: motors can follow gait {check.gait}."
+    return "\n".join(lines + (_section("FAILED", check.problems) or ["", verdict]))
 
 
 def _leg_table(robot: Robot) -> list[str]:

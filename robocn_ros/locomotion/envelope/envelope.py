@@ -1,4 +1,4 @@
-"""The commands that a robot can follow in one gait, and scaling a command to fit."""
+"""Command envelope: the twists and body poses that a robot can follow in one gait."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Envelope:
     Attributes:
         parameters: The gait, with its `auto` settings fitted to the robot.
         twist: The spans of vx, vy and wz.
-        posture: The spans of the body's height, roll, pitch and yaw, from the tuning's stance.
+        posture: The spans of the body's height, roll, pitch and yaw, from the gait's stance.
         adjustments: How the user's settings had to be changed to fit, a sentence each.
         problems: Why real motors could not walk this gait at any speed.
     """

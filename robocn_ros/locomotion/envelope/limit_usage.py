@@ -33,13 +33,14 @@ class Limit(enum.Enum):
     MARGIN = "margin"
     CLEARANCE = "clearance"
     STRIDE = "stride"
-    BALANCE = "balance"
+    FROUDE = "froude"
+    POSTURE = "posture"
     SIDESTEP = "sidestep"
     TURN = "turn"
 
 
 class Binding(NamedTuple):
-    """One limit, and the joint or foot that it belongs to, if any."""
+    """One limit, and the joint or foot that it belongs to, or else its size."""
 
     limit: Limit
     part: str = ""
@@ -53,7 +54,8 @@ class Binding(NamedTuple):
             Limit.MARGIN: "the ZMP margin",
             Limit.CLEARANCE: f"the gap between {self.part}",
             Limit.STRIDE: "step and frequency",
-            Limit.BALANCE: "the gait's balance",
+            Limit.FROUDE: f"the preview planner's cap, {self.part} √(g × hip height)",
+            Limit.POSTURE: f"the cap on body_pose, {self.part}",
             Limit.SIDESTEP: "legs that cannot sidestep",
             Limit.TURN: "legs that cannot turn",
         }[self.limit]

@@ -1,20 +1,19 @@
-"""Deciding what to aim for: a command, cut down to what the gait in force allows."""
+"""Command limiter: a twist and a body pose, scaled into the envelope of the gait in force."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 from robocn_ros.core.state import Level, Notice
 from robocn_ros.locomotion.command import BodyPose, Twist
 from robocn_ros.locomotion.envelope.envelope import Envelope
 from robocn_ros.locomotion.envelope.limit_usage import Binding
 from robocn_ros.locomotion.envelope.sampling import PlannerParts, Work, finish
-from robocn_ros.locomotion.envelope.search import EnvelopeSearch
+from robocn_ros.locomotion.envelope.search import EnvelopeSearch, balances
 from robocn_ros.locomotion.footsteps.planner import STILL
 from robocn_ros.locomotion.gait.schedule import chosen_gait, schedule_of
-from robocn_ros.locomotion.gait.settings import GaitSettings
+from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings
 from robocn_ros.solvers.gait_table import GaitPlan
 
 _SEARCH_STEPS_PER_SECOND = 2000  # about a third of a core
@@ -27,7 +26,7 @@ Limited = tuple[Twist, BodyPose, list[Notice]]
 class CommandLimiter:
     """Keeps the envelope up to date with the live settings, without holding up a tick.
 
-    A change is surveyed a little each tick. The robot then slows to a speed that suits both the
+    A change is searched a little each tick. The robot then slows to a speed that suits both the
     old settings and the new, and only then are the new ones in force.
 
     Attributes:
@@ -43,7 +42,7 @@ class CommandLimiter:
         heel_toe: bool,
     ) -> None:
         self._parts, self._gaits, self._heel_toe = parts, gaits, heel_toe
-        self._known: dict[tuple[Any, ...], Envelope] = {}
+        self._known: dict[tuple[object, ...], Envelope] = {}
         self._settings = settings
         self.envelope = finish(self.searched(settings))
         self.refusals: tuple[str, ...] = ()
@@ -53,8 +52,11 @@ class CommandLimiter:
         self._answer: tuple[tuple[Twist, BodyPose, float], Limited] | None = None
 
     def search(self, settings: GaitSettings) -> EnvelopeSearch:
-        """A survey of the gait that the settings name. Raises SettingsError if there is none."""
-        gait = chosen_gait(self._gaits, settings, len(self._parts.robot.legs))
+        """A search of the gait that the settings name. Raises SettingsError if there is none."""
+        gaits, body = self._gaits, self._parts.lipm
+        if settings.gait not in (*gaits, CUSTOM):  # Offer only those that it would not fall in.
+            gaits = {name: gait for name, gait in gaits.items() if balances(gait, body)}
+        gait = chosen_gait(gaits, settings, len(body.homes))
         return EnvelopeSearch(self._parts, settings, schedule_of(gait, self._heel_toe))
 
     def searched(self, settings: GaitSettings) -> Work[Envelope]:
@@ -69,7 +71,7 @@ class CommandLimiter:
         return self._known[key]
 
     def look_into(self, settings: GaitSettings, dt: float, drives_motors: bool) -> None:
-        """Do one tick's share of surveying new settings."""
+        """Do one tick's share of the search for new settings."""
         if settings is not self._settings and settings != self._settings:
             self._work = self.searched(settings)
         self._settings = settings
@@ -89,7 +91,7 @@ class CommandLimiter:
         return self._former is not None or self._coming is not None
 
     def bring_in(self, twist: Twist, in_posture: bool) -> None:
-        """Put surveyed settings in force once the plan's twist and posture allow."""
+        """Put searched settings in force once the plan's twist and posture allow."""
         self._answer = None
         if self._former is not None:
             self._former = None if in_posture else self._former
@@ -137,4 +139,5 @@ class CommandLimiter:
 
 def _scaled(what: str, scale: float, binding: Binding | None, levelling: float) -> Notice:
     also = ", and by levelling on a slope" if levelling > _FREE_POSTURE else ""
-    return Notice(Level.WARN, "limit", f"{what} is scaled to {scale:.0%} by {binding}{also}")
+    text = f"{what} is scaled to {scale:.0%} by {binding}{also}"
+    return Notice(Level.WARN, "limit", text, str(binding))

@@ -1,4 +1,4 @@
-"""Walking one steady cycle in the mind, with the same code that drives the motors."""
+"""Gait cycle sampling: one steady cycle with no physics, by the code that drives the motors."""
 
 from __future__ import annotations
 

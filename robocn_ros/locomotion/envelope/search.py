@@ -1,4 +1,4 @@
-"""Finding a gait's envelope, by rehearsing it faster and faster."""
+"""Envelope search: a gait's top speeds, by sampling its cycle faster and faster."""
 
 from __future__ import annotations
 
@@ -19,11 +19,12 @@ from robocn_ros.locomotion.envelope.sampling import (
     standing_pose,
 )
 from robocn_ros.locomotion.footsteps.contact_phase import GaitParameters
-from robocn_ros.locomotion.gait.schedule import GaitSchedule
+from robocn_ros.locomotion.gait.schedule import GaitSchedule, schedule_of
 from robocn_ros.locomotion.gait.settings import GaitSettings
 from robocn_ros.locomotion.preview.lipm import LipmModel
 from robocn_ros.locomotion.preview.pose import Pose, Posture
 from robocn_ros.model.support import hull_of
+from robocn_ros.solvers.gait_table import GaitPlan
 
 SLOWEST = 0.02
 """Hz. Rehearsing a cycle takes time in proportion to its length."""
@@ -34,9 +35,14 @@ _SWING_ON_AREA, _SWING_ON_LINE, _SWING_OF_BIPED = 1.7, 1.0, 2.2
 _STOPPING = 0.5  # of the frequency that `auto` would give
 _SHORTEST_SWING = 0.75
 _LONGEST_ON_LINE, _LONGEST_ROCK = 2.2, 1.5
-_FASTEST_ON_LINE, _FASTEST_BIPED = 0.52, 0.12
+# A cycle's samples show the joints' limits, but not a fall. With no foot placement to catch one,
+# the plan is trusted up to these speeds, which hold in physics. Sideways and turning, it is half.
+_SPEED_CAP, _SPEED_CAP_OF_BIPED = 0.52, 0.12
+_LEAST_CLEARANCE = 0.01  # of the hip height, for lift and inset
+_LIFT_GRID = 0.01
+_USERS_SHARE = 0.9  # of a limit, when it is a user's own value that takes it
 _MARCHING_SHARE = 0.7  # of a limit, so that some is left for going somewhere
-_LEAST_LIFT = 0.3  # of what was asked, unless the legs cannot fold even so far
+_LEAST_LIFT = 0.3  # of what `auto` starts from, unless the legs cannot fold even so far
 _FITTING_ROUNDS = 5
 _SEARCH_ROUNDS = 4
 _HALVINGS = 4  # more rounds, for as long as no speed has fitted
@@ -83,12 +89,12 @@ def first_parameters(
     )
 
 
-def balance_speeds(schedule: GaitSchedule, body: LipmModel) -> Twist:
-    """The most that a gait is trusted with in physics, whatever the motors could do."""
-    fastest = math.sqrt(GRAVITY * body.hip_height)
-    fastest *= _FASTEST_BIPED if len(body.homes) == 2 else _FASTEST_ON_LINE
-    radius = max(body.stroke_speed(0j, 1.0), 0.8 * body.hip_height)
-    return Twist(fastest, fastest / 2, fastest / (2 * radius))
+def _speed_cap(body: LipmModel, axis: int) -> Bound:
+    """The most that one part of a twist is trusted with, whatever the motors could do."""
+    froude = (_SPEED_CAP_OF_BIPED if len(body.homes) == 2 else _SPEED_CAP) / (2 if axis else 1)
+    radius = max(body.stroke_speed(0j, 1.0), 0.8 * body.hip_height) if axis == 2 else 1.0
+    most = math.sqrt(GRAVITY * body.hip_height) * froude / radius
+    return Bound(most, Binding(Limit.FROUDE, f"{froude:g}"))
 
 
 def balance_problem(parameters: GaitParameters, body: LipmModel) -> str | None:
@@ -104,7 +110,19 @@ def balance_problem(parameters: GaitParameters, body: LipmModel) -> str | None:
     least = (1.0 - parameters.schedule.duty) / (_LONGEST_ROCK * body.beat)
     if body.rocks and parameters.frequency < least:
         return f"with no ankle roll it must step quickly, at {least:.2g} Hz or more"
+    least = _LEAST_CLEARANCE * body.hip_height
+    if parameters.lift < least:
+        return f"the feet would drag: it needs a lift of {least:.2g} m or more"
+    if len(body.homes) == 2 and parameters.inset < least:
+        return f"it would tip over a sole's edge: it needs an inset of {least:.2g} m or more"
     return None
+
+
+def balances(gait: GaitPlan, body: LipmModel) -> bool:
+    """Whether the robot would stay up in a gait, with `auto` settings."""
+    schedule = schedule_of(gait)
+    parameters = first_parameters(GaitSettings(), schedule, body)
+    return not (schedule.steps and balance_problem(parameters, body))
 
 
 class EnvelopeSearch:
@@ -113,7 +131,8 @@ class EnvelopeSearch:
     def __init__(self, parts: PlannerParts, settings: GaitSettings, schedule: GaitSchedule) -> None:
         self._parts, self._settings = parts, settings
         self._usage = LimitUsage(parts.robot, parts.lipm)
-        self._asked = self._parameters = first_parameters(settings, schedule, parts.lipm)
+        self._parameters = first_parameters(settings, schedule, parts.lipm)
+        self._least_lift = _LEAST_LIFT * (_LIFT * self._parameters.height)
         self._heeded = np.ones(len(self._usage.bindings))
         self._frames: list[tuple[Pose, Floats]] = []
         self._adjustments: dict[str, str] = {}
@@ -178,8 +197,10 @@ class EnvelopeSearch:
 
     def _fit(self) -> Work[Floats]:
         """Lower the lift and the frequency until stepping on the spot leaves something to spare."""
-        ratios = yield from self._ratios(MARCH)
         quick = needs_quick_steps(self._parameters.schedule, self._parts.lipm)
+        if self._settings.lift is not None and self._parameters.schedule.steps:
+            yield from self._cap_lift(quick or self._settings.frequency is not None)
+        ratios = yield from self._ratios(MARCH)
         for _ in range(_FITTING_ROUNDS if self._parameters.schedule.steps else 0):
             before = self._parameters
             room, binding = self._worst(ratios, Limit.RANGE, Limit.REACH)
@@ -188,8 +209,10 @@ class EnvelopeSearch:
             spare = _MARCHING_SHARE / max(speed, _MARCHING_SHARE) * 0.95
             lift = self._parameters.lift
             self._reduce("lift", speed, binding, spare if quick else max(spare**0.4, 0.7))
-            if not quick or self._parameters.lift == lift:
-                self._reduce("frequency", speed, binding, min(0.9, spare if quick else spare**0.6))
+            kept = self._parameters.lift == lift
+            if not quick or (kept and (self._settings.lift is None or speed > _USERS_SHARE)):
+                alone = quick or self._settings.lift is not None
+                self._reduce("frequency", speed, binding, min(0.9, spare if alone else spare**0.6))
             strain, binding = self._worst(ratios, Limit.MARGIN)
             self._reduce("frequency", strain, binding, 0.8)
             if self._parameters == before:
@@ -197,14 +220,35 @@ class EnvelopeSearch:
             ratios = yield from self._ratios(MARCH)
         return ratios
 
+    def _cap_lift(self, keep_frequency: bool) -> Work[None]:
+        """Cut a user's lift to the most that fits, so that asking for more never gives less."""
+        asked, unit = self._parameters, _LIFT_GRID * self._parameters.height
+        good, binding = 0, None
+        bad = 1 + (count := math.ceil(asked.lift / unit))
+        while bad - good > 1:
+            self._parameters = asked._replace(lift=count * unit)
+            limits = [Limit.RANGE, Limit.REACH]
+            limits += [Limit.SPEED] * (keep_frequency and count * unit > self._least_lift)
+            ratio, tightest = self._worst((yield from self._ratios(MARCH)), *limits)
+            if ratio > _USERS_SHARE:
+                bad, binding = count, tightest
+            else:
+                good = count
+            count = (good + bad) // 2
+        self._parameters = asked._replace(lift=min(asked.lift, good * unit))
+        if binding:
+            self._adjustments["lift"] = f"lift is cut to {good * unit:.3g} by {binding}"
+
     def _reduce(self, name: str, ratio: float, binding: Binding, factor: float) -> None:
         """Scale a setting down if `ratio` calls for it. A user's own value goes only if it must."""
         is_auto = getattr(self._settings, name) is None
+        if name == "lift" and not is_auto:
+            return  # _cap_lift has seen to it.
         old = getattr(self._parameters, name)
         value = old * factor
         if name == "lift" and (binding.limit is Limit.SPEED or ratio < 1.0):
-            value = max(value, _LEAST_LIFT * self._asked.lift)
-        if ratio <= (_MARCHING_SHARE if is_auto else 0.9) or value >= old:
+            value = max(value, self._least_lift)
+        if ratio <= (_MARCHING_SHARE if is_auto else _USERS_SHARE) or value >= old:
             return
         if not is_auto and name == "frequency" and binding.limit is Limit.MARGIN:
             return  # Only the joints' limits overrule a user.
@@ -234,11 +278,8 @@ class EnvelopeSearch:
             return Bound(0.0, self._worst(slow_ratios)[1])
         stride = parameters.step * parameters.top_frequency / parameters.schedule.duty
         stride /= body.stroke_speed(0j, 1.0) if axis == 2 else 1.0
-        trusted = balance_speeds(parameters.schedule, body)[axis]
-        speed, binding = (
-            min(stride, trusted),
-            Binding(Limit.STRIDE if stride < trusted else Limit.BALANCE),
-        )
+        cap = _speed_cap(body, axis)
+        speed, binding = Bound(stride, Binding(Limit.STRIDE)) if stride < cap.most else cap
 
         slow, fast, fast_ratios = 0.0, speed, None
         for tries in range(_SEARCH_ROUNDS + _HALVINGS):
@@ -264,7 +305,7 @@ class EnvelopeSearch:
         """The greatest offset of the body's height, roll, pitch or yaw that these frames allow."""
         parts, height = self._parts, self._parameters.height
         most = _LARGEST_ATTITUDE if axis else deepest * height
-        binding = Binding(Limit.BALANCE)
+        binding = Binding(Limit.POSTURE, f"{most:.3g} {'rad' if axis else 'm'}")
         for pose, joints in frames:
             # Try the bound so far, which most frames allow; bisect where one does not.
             good, bad, offset = 0.0, most, most

@@ -1,4 +1,4 @@
-"""The gaits that go with a number of legs, and the instants at which their support changes."""
+"""Gait schedule: each leg's phase and duty factor, and the instants when the support changes."""
 
 from __future__ import annotations
 
@@ -22,12 +22,18 @@ _SIX_LEGS = {
     "tripod": GaitPlan(0.6, (0.0, 0.5, 0.5, 0.0, 0.0, 0.5)),
     "wave": GaitPlan(0.86, (2 / 6, 5 / 6, 1 / 6, 4 / 6, 0.0, 3 / 6)),
 }
+_EIGHT_LEGS = {
+    "stand": GaitPlan(1.0, (0.0,) * 8),
+    "walk": GaitPlan(0.72, (0.0, 1 / 3, 2 / 3, 0.0, 1 / 3, 2 / 3, 0.0, 1 / 3)),
+    "tetrapod": GaitPlan(0.6, (0.0, 0.5, 0.5, 0.0) * 2),
+    "wave": GaitPlan(0.79, (3 / 4, 1 / 4, 2 / 4, 0.0, 1 / 4, 3 / 4, 0.0, 2 / 4)),
+}
 
 
 def standard_gaits(legs: int) -> dict[str, GaitPlan]:
-    """The named gaits for two, four or six legs, with offsets in the order of Robot.legs."""
-    if legs == 6:
-        return dict(_SIX_LEGS)
+    """The named gaits for two to eight legs, with offsets in the order of Robot.legs."""
+    if legs > 4:
+        return dict(_SIX_LEGS if legs == 6 else _EIGHT_LEGS)
     # The solver lists right before left.
     gaits = {
         name: GaitPlan(plan.duty, tuple(plan.offsets[leg ^ 1] for leg in range(legs)))
@@ -48,7 +54,7 @@ def chosen_gait(gaits: Mapping[str, GaitPlan], settings: GaitSettings, legs: int
     if settings.gait not in gaits:
         names = [*gaits, CUSTOM]
         raise SettingsError(
-            f"with {legs} legs it must be one of {', '.join(names)}, not "
+            f"for this robot it must be one of {', '.join(names)}, not "
             f"{settings.gait!r}{suggestion(settings.gait, names)}",
             setting="gait",
         )

@@ -1,4 +1,4 @@
-"""One foot's path: where it stands, how its sole rolls, and how it swings to the next place."""
+"""Swing trajectory and foothold: where a foot stands, how its sole rolls, and its path onward."""
 
 from __future__ import annotations
 

@@ -106,9 +106,8 @@ class WaveSteering:
         stride = float(np.interp(self.steer_for(possible), _STEERS, self._strides))
         frequency = clamp(speed / stride, -self.top_frequency, self.top_frequency)
         if frequency != speed / stride:
-            notices.append(
-                _limit(f"speed is held to {abs(frequency * stride):.2f} m/s by {self._bound}")
-            )
+            text = f"speed is held to {abs(frequency * stride):.2f} m/s by {self._bound}"
+            notices.append(_limit(text, self._bound))
         return Pace(frequency, possible, possible * stride, tuple(notices))
 
     def _joints(self, wave: Wave) -> Floats:
@@ -155,5 +154,5 @@ class WaveSteering:
         )
 
 
-def _limit(text: str) -> Notice:
-    return Notice(Level.WARN, "limit", text)
+def _limit(text: str, cause: str = "") -> Notice:
+    return Notice(Level.WARN, "limit", text, cause)

@@ -14,6 +14,8 @@ from robocn_ros.machines.parts import UNIT
 from robocn_ros.solvers.walker_pose import walker_limits
 
 _LENGTHS = ("half_width", "half_length", "femur", "tibia", "hull")
+FOR_BUILT_IN = ("legs", *_LENGTHS, "lean")
+"""The settings that mean nothing for a user's own robot."""
 _FOR_URDF = ("xacro_args", "feet", "forward", "up", "stance", "joint_speed", "joint_effort")
 
 
@@ -87,8 +89,8 @@ class WalkerSettings(GaitSettings):
 
     def conflicts(self) -> Conflicts:
         yield from super().conflicts()
-        known = _gait_names((2, 4, 6) if self.urdf else (self.legs,))
-        if self.gait not in known:
+        known = [*standard_gaits(self.legs), CUSTOM]
+        if self.gait not in known and not self.urdf:  # A urdf's legs have yet to be counted.
             hint = suggestion(self.gait, known)
             yield ("gait", f"must be one of {', '.join(known)}, not {self.gait!r:.60}{hint}")
         if self.urdf:
@@ -124,10 +126,6 @@ class WalkerSettings(GaitSettings):
     def stance_positions(self) -> dict[str, float]:
         """`stance` by joint name."""
         return dict(filter(None, map(_stance_entry, self.stance)))
-
-
-def _gait_names(leg_counts: tuple[int, ...]) -> list[str]:
-    return [*dict.fromkeys(name for legs in leg_counts for name in standard_gaits(legs)), CUSTOM]
 
 
 def _stance_entry(entry: str) -> tuple[str, float] | None:
