@@ -15,10 +15,10 @@ import time
 
 from robocn_ros.analysis.plotting import new_figure, save_figure
 from robocn_ros.analysis.trial.balance import trial_balance
-from robocn_ros.analysis.trial.figures import Tick
+from robocn_ros.analysis.trial.closed_loop import FEEDBACK, Tick
 from robocn_ros.analysis.trial.frames import draw_frames, prepare_rendering
 from robocn_ros.analysis.trial.plot import draw_trial
-from robocn_ros.analysis.trial.run import FEEDBACK, Trial, run_trial
+from robocn_ros.analysis.trial.run import Trial, run_trial
 from robocn_ros.cli.arguments import add_robot_arguments, print_warnings, read_setup, seconds
 from robocn_ros.cli.progress import Progress
 from robocn_ros.cli.terminal import printable

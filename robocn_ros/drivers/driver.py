@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from robocn_ros.core.arrays import Floats, Quaternion, Vector3
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import MotorCommand, Notice
+from robocn_ros.terrain.courses.course import Course
 
 
 class Driver(abc.ABC):
@@ -45,7 +46,9 @@ class GroundTruth:
         foot_positions: Where each of Robot.feet is, one row each.
         contact_points, contact_forces: Each ground contact and its force on the robot, in rows.
         slip: Metres that loaded feet have slid so far, as the mean over the feet.
-        body_contact: Something other than a foot is on the ground.
+        body_load: The share of the weight that rests on parts other than the feet.
+        linear_velocity: Of the root link's origin.
+        foot_forces: The upward force on each foot, in newtons.
     """
 
     time: float
@@ -56,11 +59,33 @@ class GroundTruth:
     contact_points: Floats
     contact_forces: Floats
     slip: float
-    body_contact: bool
+    body_load: float
+    linear_velocity: Vector3
+    joint_positions: Floats
+    foot_forces: Floats
+
+    @property
+    def body_contact(self) -> bool:
+        """Something other than a foot is on the ground."""
+        return self.body_load > 0.0
 
 
 class Simulator(Driver):
-    """A driver that owns the time: `step` advances it, and stamps count from 0."""
+    """A driver that owns the time: `step` advances it, and stamps count from 0.
+
+    Attributes:
+        course: The terrain, in the frame of `truth`.
+    """
+
+    course: Course
+
+    @abc.abstractmethod
+    def shove(self, vx: float, vy: float) -> None:
+        """Add this velocity to the whole robot at once, in m/s and the frame of `truth`."""
+
+    @abc.abstractmethod
+    def reset(self) -> Measurement:
+        """Put the robot back as it started, at rest. The clock runs on."""
 
     @abc.abstractmethod
     def truth(self) -> GroundTruth:

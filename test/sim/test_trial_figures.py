@@ -8,11 +8,12 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from robocn_ros.analysis.trial.figures import FallWatch, Tick
+from robocn_ros.analysis.trial.closed_loop import Tick
+from robocn_ros.analysis.trial.figures import FallWatch
 from robocn_ros.analysis.trial.run import Trial
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.measurement import ForceReading, Measurement
+from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import Decision, State
 from robocn_ros.drivers.driver import GroundTruth
 from robocn_ros.drivers.sim.settings import TrialSettings
@@ -57,12 +58,22 @@ def tick(time, asked=(0, 0, 0), real=None, *, roll=0.0, mount=None, force=1.0, f
     state = State.of(Decision(reference, None))
     pose = root_pose(*arc(real or asked, time), sway, roll, mount)
     nothing = np.zeros((0, 3))
+    feet, still = np.array([[0, 0, foot]]), (0.0, 0.0, 0.0)
     whole = GroundTruth(
-        time, *pose, pose[0], np.array([[0, 0, foot]]), nothing, nothing, 0.0, False
+        time,
+        *pose,
+        pose[0],
+        feet,
+        nothing,
+        nothing,
+        0.0,
+        0.0,
+        still,
+        BODY.stance,
+        np.array([force]),
     )
-    forces = Measurement(foot_forces=ForceReading(time, np.array([force])))
     return Tick(
-        Command(SETTINGS, Twist(*asked)), state, forces, dataclasses.replace(whole, **truth)
+        Command(SETTINGS, Twist(*asked)), state, Measurement(), dataclasses.replace(whole, **truth)
     )
 
 
@@ -139,11 +150,11 @@ def test_a_fall_is_tipping_or_collapsing_or_lying_on_the_body():
     assert not FallWatch(LEGGED)(tick(0.0, roll=0.7))
     assert FallWatch(LEGGED)(tick(0.0, roll=0.9))
     assert FallWatch(LEGGED)(tick(0.0, com=(0.0, 0.0, 0.09)))
-    scraping = [tick(time, body_contact=True) for time in (0.1, 0.4, 0.7)]
+    scraping = [tick(time, body_load=0.5) for time in (0.1, 0.4, 0.7)]
     assert list(map(FallWatch(LEGGED), scraping)) == [False, False, True]
 
 
 def test_a_resting_robot_and_a_snake_may_lie_on_their_bodies():
-    lying = tick(5.0, body_contact=True)
+    lying = tick(5.0, body_load=0.5)
     assert not FallWatch(BODY)(lying)
     assert not FallWatch(LEGGED)(lying._replace(command=Command(SETTINGS, mode=Mode.REST)))

@@ -67,7 +67,9 @@ def test_a_fall_ends_the_trial_with_status_1(capsys):
         (["frictoin:=0.4"], "did you mean friction"),
         (["--engine", "bullet"], "gazebo"),
         (["--seconds", "1e8"], "seconds: must be from 0.01 to 4000"),
-        (["spawn:=[1,0,0,0]"], "only Gazebo"),
+        (["terrain:=kreb"], "did you mean kerb"),
+        (["terrain:=kerb", "terrain_height:=5"], "is in metres"),
+        (["start_pose:=back"], "cannot lie down"),
         (["gui:=true"], "no display"),
     ],
 )

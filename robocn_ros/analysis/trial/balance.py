@@ -37,8 +37,7 @@ def trial_balance(trial: Trial) -> stability.BalanceSeries:
     reach = max(1, round(_CHATTER / (times[1] - times[0])))
 
     series = stability.BalanceSeries()
-    for index, tick in enumerate(trial.ticks):
-        truth, on_feet = tick.truth, tick.measurement.foot_forces
+    for index, truth in enumerate(truths):
         if truth.time < min(_SETTLING, times[-2]):
             continue
         pushes = truth.contact_forces[:, 2]
@@ -58,7 +57,7 @@ def trial_balance(trial: Trial) -> stability.BalanceSeries:
                 tip_angle=stability.tip_angle(truth.com, contacts, down),
                 body_angle=math.acos(max(-1.0, min(1.0, upright))),
                 ground_force=stability.ground_reaction(mass, accelerations[index], down),
-                peak_contact_force=float(on_feet.forces.max(initial=0.0)) if on_feet else 0.0,
+                peak_contact_force=float(truth.foot_forces.max(initial=0.0)),
             )
         )
     return series

@@ -12,7 +12,6 @@ import numpy as np
 from robocn_ros.analysis.trial.run import Trial
 from robocn_ros.core.errors import DriverError, require
 from robocn_ros.drivers.sim.mujoco.simulator import MujocoSimulator
-from robocn_ros.drivers.sim.settings import TrialSettings
 
 _ROWS, _COLUMNS = 3, 4
 _HEIGHT, _WIDTH = 300, 400
@@ -27,7 +26,9 @@ def prepare_rendering() -> None:
 def draw_frames(figure: Any, trial: Trial) -> None:
     """Fill a Matplotlib figure with twelve pictures, whichever engine ran the trial."""
     mujoco = require("mujoco", "Drawing frames", "pip install mujoco")
-    stage = MujocoSimulator(trial.robot, trial.ticks[0].state, None, TrialSettings())
+    stage = MujocoSimulator(
+        trial.robot, trial.ticks[0].state, None, trial.trial_settings.updated(world="")
+    )
     heights = [truth.com[2] for truth in trial.truths]
     camera = mujoco.MjvCamera()
     camera.azimuth, camera.elevation = 115.0, -15.0
@@ -39,9 +40,8 @@ def draw_frames(figure: Any, trial: Trial) -> None:
     picked = np.linspace(0, len(trial.ticks) - 1, _ROWS * _COLUMNS).round().astype(int)
     with contextlib.closing(renderer):
         for axes, index in zip(figure.subplots(_ROWS, _COLUMNS).flat, picked, strict=True):
-            _, _, measurement, truth = trial.ticks[index]
-            assert measurement.joints is not None
-            stage.place(truth.base_position, truth.base_orientation, measurement.joints.positions)
+            truth = trial.truths[index]
+            stage.place(truth.base_position, truth.base_orientation, truth.joint_positions)
             camera.lookat[:] = (*truth.com[:2], 0.7 * max(heights))
             renderer.update_scene(stage.data, camera)
             axes.imshow(renderer.render())

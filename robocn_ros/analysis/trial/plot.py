@@ -56,8 +56,7 @@ def _margins(axes: Any, times: Floats, trial: Trial, series: BalanceSeries) -> N
 
 
 def _foot_forces(trial: Trial) -> Floats:
-    none = np.zeros(len(trial.robot.feet))
-    return np.array([m.foot_forces.forces if m.foot_forces else none for m in trial.measurements])
+    return np.array([truth.foot_forces for truth in trial.truths])
 
 
 def _forces(axes: Any, times: Floats, trial: Trial, series: BalanceSeries) -> None:
@@ -117,7 +116,7 @@ def _footprints(axes: Any, trial: Trial, series: BalanceSeries) -> None:
 def _footprint(trial: Trial, foot: int, index: int) -> Floats:
     """The (x, y) corners of a foot's patch, where it really was at one tick."""
     robot, tick = trial.robot, trial.ticks[index]
-    joints = tick.measurement.joints.positions if tick.measurement.joints else robot.stance
+    joints = tick.truth.joint_positions
     data, leg = robot.model.createData(), robot.legs[foot]
     q = np.concatenate([tick.truth.base_position, tick.truth.base_orientation, joints])
     pin.framesForwardKinematics(robot.model, data, q)

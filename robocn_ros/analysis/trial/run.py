@@ -3,36 +3,26 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from robocn_ros.analysis.trial.figures import FallWatch, Figures, Tick, measure
+from robocn_ros.analysis.trial.closed_loop import ClosedLoop, Tick, tick_period
+from robocn_ros.analysis.trial.figures import FallWatch, Figures, measure
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import InputError
 from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.state import MotorCommand, Reference
+from robocn_ros.core.state import Reference
 from robocn_ros.drivers.driver import GroundTruth
 from robocn_ros.drivers.sim.settings import TrialSettings
-from robocn_ros.drivers.sim.simulators import open_simulator
-from robocn_ros.locomotion.command import Command, Twist
-from robocn_ros.locomotion.motion import LONGEST_STEP, Motion
+from robocn_ros.locomotion.command import Command
+from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.machine import Machine
 from robocn_ros.model.robot import Robot
-from robocn_ros.runtime.loop import ControlLoop
 
 MOST_TICKS = 400_000
 """Every tick is kept, at about 6 KB each."""
-
-FEEDBACK = {
-    "none": (),
-    "joints": ("joints",),
-    "imu": ("joints", "imu"),
-    "forces": ("joints", "imu", "foot_forces"),
-}
-"""The sensors that the motion may be given, by the name of the last one added."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,48 +75,49 @@ def run_trial(
     engine: str = "mujoco",
     feedback: str = "imu",
     watch: Callable[[Tick], None] | None = None,
+    operator: Callable[[ClosedLoop], bool | None] | None = None,
+    through_falls: bool = False,
 ) -> Trial:
     """Stand the robot on the floor and let its motion drive it, at the `rate` setting.
 
     Args:
         subject: A machine, or a robot and a motion that has not yet been stepped.
-        command: Gives the orders at a time. Without it the robot is told to `cruise`.
+        command: Gives the orders at a time. Without it the arbiter does, from `cruise` on.
         feedback: A key of FEEDBACK.
         watch: Called with each tick as it happens.
+        operator: Called before each tick, to give orders or shoves. True from it ends the trial.
+        through_falls: Go on after a fall, as a robot that starts lying down always does. `fell`
+            then says whether it is down at the end.
     """
-    dt = min(1.0 / settings.rate, LONGEST_STEP)
+    dt = tick_period(settings)
     if not dt <= seconds <= MOST_TICKS * dt:
         raise InputError(f"seconds: must be from {dt:g} to {MOST_TICKS * dt:g}, not {seconds:g}")
-    if feedback not in FEEDBACK:
-        raise InputError(f"feedback: must be one of {', '.join(FEEDBACK)}, not {feedback!r}")
     if isinstance(subject, Machine):
         robot = subject.robot(settings, None)
         motion = subject.motion(robot, settings)
     else:
         robot, motion = subject
     trial_settings = trial_settings or TrialSettings()
-    cruising = Command(settings, Twist(*settings.cruise))
-    orders = command or (lambda time: cruising)
-    hidden = {name: None for name in FEEDBACK["forces"] if name not in FEEDBACK[feedback]}
-
-    loop = ControlLoop(robot, motion, settings)
-    first_state = loop.step(0.0, command=orders(0.0))
-    simulator = open_simulator(engine, robot, first_state, settings.joint_stiffness, trial_settings)
-    has_fallen = FallWatch(robot)
+    through_falls = through_falls or trial_settings.start_pose != "standing"
+    run = ClosedLoop(
+        robot,
+        motion,
+        settings,
+        trial_settings,
+        engine=engine,
+        feedback=feedback,
+        first_command=command(0.0) if command else None,
+    )
+    has_fallen, fell = FallWatch(robot), False
     ticks: list[Tick] = []
-    with contextlib.closing(simulator):
-        measurement = simulator.start()
+    with contextlib.closing(run):
         for index in range(math.floor(seconds / dt + 1e-9) + 1):
-            truth = simulator.truth()
-            order = orders(truth.time)
-            sensed = dataclasses.replace(measurement, **hidden)
-            state = loop.step(truth.time, sensed, dt if index else 0.0, order)
-            ticks.append(Tick(order, state, measurement, truth))
+            if operator is not None and operator(run) and index > 1:
+                break
+            ticks.append(run.tick(command(run.time) if command else None))
             if watch is not None:
                 watch(ticks[-1])
-            if index and has_fallen(ticks[-1]):
-                return Trial(robot, trial_settings, ticks, fell=True)
-            # An exact motion has no commands; its pose is sent, which shows why it has none.
-            motors = state.motors or MotorCommand.for_servos(state.reference.joint_positions)
-            measurement = simulator.step(motors, dt)
-    return Trial(robot, trial_settings, ticks, fell=False)
+            fell = index > 0 and has_fallen(ticks[-1])
+            if fell and not through_falls:
+                break
+    return Trial(robot, trial_settings, ticks, fell)

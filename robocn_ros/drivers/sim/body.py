@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.arrays import Floats, Indices
-from robocn_ros.core.state import State
-from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.core.arrays import Flags, Floats, Indices
+from robocn_ros.core.errors import DriverError, SettingsError
+from robocn_ros.core.state import MotorCommand, State
+from robocn_ros.drivers.sim.settings import START_ROLLS, TrialSettings
 from robocn_ros.model.description import Solid, moved
 from robocn_ros.model.robot import Leg, Robot
+from robocn_ros.terrain.courses.course import Course
 
 _SHORT_BY = 0.01  # of the leg's length
 _LEAST_RADIUS = 0.01  # of the leg's length
@@ -119,6 +121,7 @@ class PhysicsBody:
         foot_of: For each body, the foot that it is part of, or -1.
         stiffness, damping: The gains that the servos really have.
         first_q, first_targets: The pose to spawn in, clear of the floor, and the targets to hold.
+        course: The terrain round it.
     """
 
     robot: Robot
@@ -130,6 +133,32 @@ class PhysicsBody:
     damping: Floats
     first_q: Floats
     first_targets: Floats
+    course: Course
+
+    def servo_command(self, targets: Floats) -> MotorCommand:
+        """What position servos make of their targets."""
+        return MotorCommand.for_servos(targets, (self.stiffness, self.damping))
+
+    def applied(self, motors: MotorCommand) -> MotorCommand:
+        """All five fields as the motors apply them. Raises DriverError for a command unfit."""
+        robot = self.robot
+        fields = motors[:5] if motors.impedance else motors[:1]
+        for values in fields:
+            if np.shape(values) != robot.stance.shape:
+                raise DriverError(f"{np.size(values)} targets for {len(robot.joint_names)} joints")
+        table = np.where(robot.actuated, fields, 0.0)
+        if not np.isfinite(table).all():
+            flawed = ~np.isfinite(table).all(axis=0)
+            raise DriverError(f"the target is not finite for {self._names(flawed)}")
+        if not motors.impedance:
+            return self.servo_command(table[0])
+        if table[3:].min() < 0.0:
+            raise DriverError(f"kp or kd is negative for {self._names(table[3:].min(axis=0) < 0)}")
+        positions, velocities, efforts, kp, kd = table
+        return MotorCommand(positions, velocities, efforts, kp, kd, impedance=True)
+
+    def _names(self, joints: Flags) -> str:
+        return ", ".join(self.robot.joint_names[index] for index in np.flatnonzero(joints))
 
 
 def physics_body(
@@ -142,6 +171,11 @@ def physics_body(
     q = np.concatenate(
         [first_state.base_position, first_state.base_orientation, first_state.joint_positions]
     )
+    if roll := START_ROLLS[trial.start_pose]:
+        if robot.guided:
+            raise SettingsError("a robot on a guide cannot lie down", setting="start_pose")
+        rolled = pin.SE3(pin.exp3(np.array([roll, 0.0, 0.0])), np.zeros(3))
+        q[:7] = pin.SE3ToXYZQUAT(rolled * pin.XYZQUATToSE3(np.append(np.zeros(3), q[3:7])))
     pin.forwardKinematics(model, data, q)
     colliders = robot_colliders(robot)
     q[2] -= min(0.0, *(each.lowest(data.oMi[each.body]) for each in colliders))
@@ -158,6 +192,7 @@ def physics_body(
         damping=damping,
         first_q=q,
         first_targets=q[7:] if motors is None else np.where(robot.actuated, motors.positions, 0.0),
+        course=trial.course(robot),
     )
 
 

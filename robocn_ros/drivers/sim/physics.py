@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import cmath
 import collections
 import math
 import os
@@ -12,15 +13,20 @@ from typing import NamedTuple
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.arrays import GRAVITY, Floats, Indices, Quaternion, Vector3
-from robocn_ros.core.errors import DriverError
-from robocn_ros.core.measurement import ForceReading, ImuReading, JointReading, Measurement
-from robocn_ros.core.rotations import to_quaternion
-from robocn_ros.core.state import MotorCommand
+from robocn_ros.core.arrays import GRAVITY, Floats, Indices
+from robocn_ros.core.errors import DriverError, InputError
+from robocn_ros.core.measurement import JointReading, Measurement
+from robocn_ros.core.rotations import to_matrix
+from robocn_ros.core.state import MotorCommand, State
 from robocn_ros.drivers.driver import GroundTruth, Simulator
-from robocn_ros.drivers.sim.body import PHYSICS_STEP, PhysicsBody
-from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.drivers.sim.body import PHYSICS_STEP, physics_body
+from robocn_ros.drivers.sim.senses import Senses, as_vector
+from robocn_ros.drivers.sim.settings import FASTEST_SHOVE, TrialSettings
 from robocn_ros.drivers.sim.slip_meter import SlipMeter
+from robocn_ros.model.robot import Robot
+
+_SLIP_STEPS = 8
+"""Slip is summed about this often, so that it depends little on the caller's rate."""
 
 
 class Sample(NamedTuple):
@@ -47,85 +53,133 @@ class Sample(NamedTuple):
 class PhysicsSimulator(Simulator):
     """A Simulator, given an engine that can take whole steps and report a Sample."""
 
-    steps_per_sample = 5
-    """Slip is summed this often, so that it does not depend on the caller's rate."""
-
-    def __init__(self, body: PhysicsBody, trial: TrialSettings) -> None:
-        self._body = body
+    def __init__(
+        self, robot: Robot, first_state: State, joint_stiffness: float | None, trial: TrialSettings
+    ) -> None:
+        self._trial = trial = trial.drawn()
+        self._body = body = physics_body(robot, first_state, joint_stiffness, trial)
+        self.course = body.course
         self._data = body.model.createData()
         self._slip = SlipMeter(body)
+        self._senses = Senses(trial)
+        self._weight = (robot.mass + trial.payload) * GRAVITY
         self._delay_steps = round(trial.command_delay / PHYSICS_STEP)
         self._level_from_floor: Floats = pin.exp3(np.array(trial.uphill_axis()))
         self._time = 0.0
         self._steps = 0
         self._powered = True
-        self._targets = body.first_targets
-        self._on_the_way: collections.deque[tuple[int, Floats]] = collections.deque()
-        self._acceleration = np.zeros(3)
+        self._on_the_way: collections.deque[tuple[int, MotorCommand]] = collections.deque()
         self._latest: Sample | None = None
 
     @abc.abstractmethod
-    def _open(self) -> Sample:
-        """Start the engine with the robot in its first pose."""
+    def _open(self) -> None:
+        """Start the engine, or start it again, with the robot at rest in its first pose."""
 
     @abc.abstractmethod
-    def _advance(self, targets: Floats | None, steps: int) -> Sample:
-        """Take `steps` steps with the servos aiming at `targets`, or limp for None."""
+    def _drive(self, motors: MotorCommand | None) -> None:
+        """Apply all five fields from now on, or let the joints go limp for None."""
+
+    @abc.abstractmethod
+    def _push(self, velocity: Floats) -> None:
+        """Add a velocity to every link, by the end of the next step."""
+
+    @abc.abstractmethod
+    def _advance(self, steps: int) -> None:
+        """Take that many steps."""
+
+    @abc.abstractmethod
+    def _read(self) -> Sample:
+        """The state now. Contacts and efforts are those of the step that led to it."""
 
     def start(self) -> Measurement:
         """Start the engine, or after `release` hold the pose that the robot has sunk to."""
         if self._latest is None:
-            self._take(self._open())
+            self.reset()
         if not self._powered:
-            self._targets = self._sample().q[7:]
+            self._drive(self._body.servo_command(self._sample().q[7:]))
             self._powered = True
         return self._measure()
 
+    def reset(self) -> Measurement:
+        """Put the robot back as it started. A kick comes again, as long after."""
+        self._on_the_way.clear()
+        self._acceleration, self._unfelt = np.zeros(3), np.zeros(3)
+        trial = self._trial
+        self._kick_at = self._time + (trial.kick_time or 0.0) if trial.kick else math.inf
+        self._open()
+        self._drive(self._body.servo_command(self._body.first_targets) if self._powered else None)
+        self._slip.forget()
+        self._slip_due = self._steps
+        self._take()
+        return self._measure()
+
+    def shove(self, vx: float, vy: float) -> None:
+        """It falls between two of the IMU's samples, so the accelerometer does not show it."""
+        self._sample()
+        if not math.hypot(vx, vy) <= FASTEST_SHOVE:
+            raise InputError(f"a shove must be of at most {FASTEST_SHOVE:g} m/s, not ({vx}, {vy})")
+        if not self._body.robot.guided:
+            velocity = np.array([vx, vy, 0.0])
+            self._push(velocity)
+            self._unfelt += velocity
+
     def step(self, motors: MotorCommand | None, dt: float) -> Measurement:
         """Advance by `dt` seconds. Time passes after `release` too."""
-        before, first = self._sample(), self._steps
+        before, first, waiting = self._sample(), self._steps, self._on_the_way
         if not 0.0 <= dt < math.inf:
             raise DriverError(f"a simulator cannot advance by {dt} s")
         if motors is not None and self._powered:
-            self._on_the_way.append((first + self._delay_steps, self._checked(motors.positions)))
+            waiting.append((first + self._delay_steps, self._body.applied(motors)))
         # The engine keeps its own step and stays within half of one of this clock.
         self._time += dt
         last = round(self._time / PHYSICS_STEP)
         while self._steps < last:
-            while self._on_the_way and self._on_the_way[0][0] <= self._steps:
-                self._targets = self._on_the_way.popleft()[1]
-            next_command = self._on_the_way[0][0] if self._on_the_way else last
-            steps = min(last, next_command, self._steps + self.steps_per_sample) - self._steps
-            self._steps += steps
-            self._take(self._advance(self._targets if self._powered else None, steps))
+            if self._steps * PHYSICS_STEP >= self._kick_at:
+                self._kick_at = math.inf
+                kick = cmath.rect(self._trial.kick, self._trial.kick_heading or 0.0)
+                self.shove(kick.real, kick.imag)
+            end = last if last - self._steps < 2 * _SLIP_STEPS else self._steps + _SLIP_STEPS
+            while self._steps < end:
+                while waiting and waiting[0][0] <= self._steps:
+                    self._drive(waiting.popleft()[1])
+                until = min(end, waiting[0][0]) if waiting else end
+                self._advance(until - self._steps)
+                self._steps = until
+            self._take()
         if last > first:
-            gained = self._sample().linear_velocity - before.linear_velocity
+            gained = self._sample().linear_velocity - before.linear_velocity - self._unfelt
             self._acceleration = gained / ((last - first) * PHYSICS_STEP)
+            self._unfelt[:] = 0.0
         return self._measure()
 
     def release(self) -> None:
         """Let the joints go limp."""
         self._powered = False
         self._on_the_way.clear()
+        self._drive(None)
 
     def truth(self) -> GroundTruth:
         """The simulated robot as it really is."""
-        sample, model = self._sample(), self._body.model
+        sample, model, data = self._sample(), self._body.model, self._data
+        com = pin.centerOfMass(model, data, sample.q, False)  # which also places the joints
         feet = [
-            pin.updateFramePlacement(model, self._data, frame).translation
+            pin.updateFramePlacement(model, data, frame).translation
             for frame in self._body.foot_frames
         ]
-        pressing = sample.bodies[sample.forces[:, 2] > 0.0]
+        x, y, z, qx, qy, qz, qw = sample.q[:7].tolist()
         return GroundTruth(
             time=self._time,
-            base_position=_vector(sample.q[:3]),
-            base_orientation=_quaternion(sample.q[3:7]),
-            com=_vector(pin.centerOfMass(model, self._data, sample.q, False)),
+            base_position=(x, y, z),
+            base_orientation=(qx, qy, qz, qw),
+            com=as_vector(com),
             foot_positions=np.array(feet).reshape(-1, 3),
             contact_points=sample.points,
             contact_forces=sample.forces,
             slip=self._slip.metres,
-            body_contact=bool((self._body.foot_of[pressing] < 0).any()),
+            body_load=float(self._loads[0]) / self._weight,
+            linear_velocity=as_vector(sample.linear_velocity),
+            joint_positions=sample.q[7:],
+            foot_forces=self._loads[1:],
         )
 
     def _sample(self) -> Sample:
@@ -133,31 +187,27 @@ class PhysicsSimulator(Simulator):
             raise DriverError("the simulator is not running: call start first")
         return self._latest
 
-    def _checked(self, targets: Floats) -> Floats:
-        robot = self._body.robot
-        if np.shape(targets) != robot.stance.shape:
-            raise DriverError(f"{np.size(targets)} targets for {len(robot.joint_names)} joints")
-        checked = np.where(robot.actuated, targets, 0.0)
-        if not np.isfinite(checked).all():
-            names = [robot.joint_names[i] for i in np.flatnonzero(~np.isfinite(checked))]
-            raise DriverError(f"the target is not finite for {', '.join(names)}")
-        return checked
-
-    def _take(self, sample: Sample) -> None:
-        self._latest = sample
-        pin.forwardKinematics(self._body.model, self._data, sample.q)
-        now = self._steps * PHYSICS_STEP
-        self._slip.update(now, self._data.oMi, sample.bodies, sample.points, sample.forces[:, 2])
+    def _take(self) -> None:
+        self._latest = sample = self._read()
+        body, upward = self._body, np.maximum(sample.forces[:, 2], 0.0)
+        # On whatever is no foot, and then on each foot.
+        loads = np.bincount(body.foot_of[sample.bodies] + 1, upward, len(body.foot_frames) + 1)
+        self._loads: Floats = loads.astype(float, copy=False)
+        if self._steps >= self._slip_due:
+            self._slip_due = self._steps + _SLIP_STEPS
+            pin.forwardKinematics(body.model, self._data, sample.q)
+            now = self._steps * PHYSICS_STEP
+            self._slip.update(now, self._data.oMi, sample.bodies, sample.points, upward)
 
     def _measure(self) -> Measurement:
-        sample, now = self._sample(), self._time
-        rotation = self._data.oMi[1].rotation
-        felt = rotation.T @ (self._acceleration + GRAVITY * self._level_from_floor[2])
-        attitude = to_quaternion(self._level_from_floor @ rotation)
-        return Measurement(
-            JointReading(now, sample.q[7:], sample.joint_velocities, sample.joint_efforts),
-            ImuReading(now, attitude, _vector(sample.angular_velocity), _vector(felt)),
-            ForceReading(now, self._slip.foot_forces),
+        sample, level = self._sample(), self._level_from_floor
+        rotation = to_matrix(sample.q[3:7].tolist())
+        return self._senses.read(
+            JointReading(self._time, sample.q[7:], sample.joint_velocities, sample.joint_efforts),
+            level.dot(rotation),
+            sample.angular_velocity,
+            (self._acceleration + GRAVITY * level[2]).dot(rotation),
+            self._loads[1:],
         )
 
 
@@ -166,13 +216,3 @@ def require_display() -> None:
     screens = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     if sys.platform == "linux" and not screens:
         raise DriverError("gui: there is no display to open a window on; use gui:=false")
-
-
-def _vector(values: Floats) -> Vector3:
-    x, y, z = values.tolist()
-    return (x, y, z)
-
-
-def _quaternion(values: Floats) -> Quaternion:
-    x, y, z, w = values.tolist()
-    return (x, y, z, w)

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import numpy as np
-
 from robocn_ros.core.arrays import GRAVITY, Floats, Indices
 from robocn_ros.drivers.sim.body import PhysicsBody
 
@@ -21,7 +19,6 @@ class SlipMeter:
 
     Attributes:
         metres: The distance slid so far, as the mean over the feet.
-        foot_forces: The normal force on each foot at the last update.
     """
 
     def __init__(self, body: PhysicsBody) -> None:
@@ -31,7 +28,10 @@ class SlipMeter:
         self._loaded_at = [-math.inf] * feet
         self._marks: list[list[tuple[int, Floats, Floats, float]]] = [[] for _ in range(feet)]
         self.metres = 0.0
-        self.foot_forces: Floats = np.zeros(feet)
+
+    def forget(self) -> None:
+        """The robot has been moved, and that is no slide."""
+        self._loaded_at = [-math.inf] * len(self._marks)
 
     def update(
         self, time: float, poses: Any, bodies: Indices, points: Floats, normal_forces: Floats
@@ -54,4 +54,3 @@ class SlipMeter:
                 (body, poses[body].actInv(point), point, force / total)
                 for body, point, force in pressing[foot]
             ]
-        self.foot_forces = np.array(totals, dtype=float)

@@ -8,6 +8,7 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import Flags, Floats
+from robocn_ros.core.state import MotorCommand
 from robocn_ros.drivers.sim.body import PHYSICS_STEP, PhysicsBody
 
 _STEADY = 1.2  # The law is unstable from 2, and the pose changes the figure.
@@ -73,3 +74,17 @@ def gazebo_targets(body: PhysicsBody, targets: Floats) -> Floats:
     robot.couple(aims)
     offsets: Floats = aims - body.first_q[7:]
     return offsets
+
+
+def gazebo_laws(body: PhysicsBody, servos: GazeboServos, motors: MotorCommand | None) -> Floats:
+    """A row (bias, kp, kd) for each joint, whose effort is bias − kp·position − kd·velocity.
+
+    With no command the motors are limp, and only the springs act.
+    """
+    robot = body.robot
+    if motors is None:
+        kp, kd = np.where(servos.powered, 0.0, [servos.stiffness, servos.damping])
+        return np.column_stack([-kp * body.first_q[7:], kp, kd])
+    kp, kd = np.where(robot.actuated, [motors.kp, motors.kd], [servos.stiffness, servos.damping])
+    bias = motors.efforts + kp * gazebo_targets(body, motors.positions) + kd * motors.velocities
+    return np.column_stack([bias, kp, kd])

@@ -13,12 +13,11 @@ import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import DriverError
-from robocn_ros.core.state import Notice, State
-from robocn_ros.drivers.sim.body import physics_body
+from robocn_ros.core.state import MotorCommand, Notice, State
 from robocn_ros.drivers.sim.gazebo.install import WORKER, find_gazebo, run_environment
 from robocn_ros.drivers.sim.gazebo.model import GazeboModel
 from robocn_ros.drivers.sim.gazebo.processes import Processes
-from robocn_ros.drivers.sim.gazebo.servos import gazebo_servos, gazebo_targets
+from robocn_ros.drivers.sim.gazebo.servos import gazebo_laws, gazebo_servos
 from robocn_ros.drivers.sim.gazebo.world import spawn_placement, write_world
 from robocn_ros.drivers.sim.physics import PhysicsSimulator, Sample, require_display
 from robocn_ros.drivers.sim.settings import TrialSettings
@@ -31,15 +30,12 @@ _PATIENCE = 300.0
 class GazeboSimulator(PhysicsSimulator):
     """The Gazebo driver that needs no ROS. Gazebo waits for each command, so runs repeat."""
 
-    steps_per_sample = 10
-
     def __init__(
         self, robot: Robot, first_state: State, joint_stiffness: float | None, trial: TrialSettings
     ) -> None:
         self._gazebo = find_gazebo()
-        body = physics_body(robot, first_state, joint_stiffness, trial)
-        super().__init__(body, trial)
-        self._trial = trial
+        super().__init__(robot, first_state, joint_stiffness, trial)
+        body = self._body
         self._floor_from_world = spawn_placement(trial).inverse()
         self._servos = gazebo_servos(body)
         self._sdf = GazeboModel(body, trial.friction, servos=self._servos)
@@ -60,7 +56,10 @@ class GazeboSimulator(PhysicsSimulator):
                 self._link.close()
         self._processes = self._link = None
 
-    def _open(self) -> Sample:
+    def _open(self) -> None:
+        self.close()  # Its bindings cannot bring a moving model to rest.
+        self._shove = np.zeros(3)
+        self._drive(self._body.servo_command(self._body.first_targets))
         if self._trial.gui:
             require_display()
         environment = run_environment(self._gazebo.environment, self._trial)
@@ -75,17 +74,16 @@ class GazeboSimulator(PhysicsSimulator):
                 processes.start("Gazebo", command, [theirs.fileno()])
                 ours.settimeout(None if self._trial.gui else _PATIENCE)
                 self._link = ours.makefile("rwb", buffering=1 << 16)
-            sample = self._ask(self._setup(str(world), name))
+            self._ask(self._setup(str(world), name))
             if self._trial.gui:
                 processes.start("window", ["gz", "sim", "-g"])
         except BaseException:
             self.close()
             raise
-        return sample
 
     def _setup(self, file: str, world: str) -> dict[str, Any]:
         robot, servos = self._body.robot, self._servos
-        columns = [servos.stiffness, servos.damping, servos.drag, servos.powered]
+        columns = [servos.drag, servos.powered]
         return {
             "world": file,
             "clock": f"/world/{world}/clock",
@@ -93,21 +91,32 @@ class GazeboSimulator(PhysicsSimulator):
             "root": self._sdf.links[1],
             "joints": self._sdf.joints,
             "contacts": list(self._contact_topics.items()),
-            "servos": np.column_stack([*columns, robot.effort, robot.speed]).tolist(),
-            "targets": gazebo_targets(self._body, self._targets).tolist(),
+            "masses": [
+                (link, servos.model.inertias[joint].mass)
+                for joint, link in enumerate(self._sdf.links)
+                if joint
+            ],
+            "motors": np.column_stack([*columns, robot.effort, robot.speed]).tolist(),
+            "laws": self._laws,
         }
 
-    def _advance(self, targets: Floats | None, steps: int) -> Sample:
-        aims = gazebo_targets(self._body, self._targets if targets is None else targets)
-        return self._ask([steps, targets is not None, aims.tolist()])
+    def _drive(self, motors: MotorCommand | None) -> None:
+        self._laws = gazebo_laws(self._body, self._servos, motors).tolist()
 
-    def _ask(self, request: Any) -> Sample:
+    def _push(self, velocity: Floats) -> None:
+        self._shove += velocity
+
+    def _advance(self, steps: int) -> None:
+        shove, self._shove = self._shove @ self._floor_from_world.rotation, np.zeros(3)
+        self._ask([steps, self._laws, shove.tolist()])
+
+    def _ask(self, request: Any) -> None:
         if self._processes is None:
             raise DriverError("Gazebo has been closed")
         try:
             self._link.write(json.dumps(request).encode() + b"\n")
             self._link.flush()
-            state = json.loads(self._link.readline())
+            self._state = state = json.loads(self._link.readline())
         except TimeoutError:
             raise self._processes.failure("Gazebo", f"was silent for {_PATIENCE:g} s") from None
         except (OSError, ValueError):
@@ -115,7 +124,8 @@ class GazeboSimulator(PhysicsSimulator):
         if not np.isfinite(state["pose"] + state["positions"] + state["velocities"]).all():
             raise DriverError("Gazebo became unstable: check the inertias and the limits")
 
-        floor = self._floor_from_world
+    def _read(self) -> Sample:
+        state, floor = self._state, self._floor_from_world
         root = pin.XYZQUATToSE3(np.array(state["pose"]))
         contacts = np.array(state["contacts"]).reshape(-1, 7)
         return Sample(

@@ -1,9 +1,9 @@
 """Gazebo's server in lock-step with robocn. It runs in Gazebo's Python, so imports nothing of ours.
 
-    python gazebo_worker.py SOCKET_FD
+    python worker.py SOCKET_FD
 
 Lines of JSON pass over the socket: first the set-up, and then a state out for each
-[steps, powered, targets] in. With no argument it only exits with 0 if the bindings can be imported.
+[steps, laws, shove] in. With no argument it only exits with 0 if the bindings can be imported.
 """
 
 from __future__ import annotations
@@ -82,13 +82,12 @@ class _Servos:
     """Called before each physics step. It waits there whenever robocn has asked for no more."""
 
     def __init__(self, gz: SimpleNamespace, setup: dict[str, Any], link: TextIO) -> None:
-        self._sim, self._setup, self._link = gz.sim, setup, link
+        self._sim, self._math, self._setup, self._link = gz.sim, gz.math, setup, link
         self._root: Any = None
         self._joints: list[Any] = []
         self._contacts = _Contacts(gz, setup["contacts"], setup["clock"])
-        self._targets = setup["targets"]
-        self._powered = True
-        self._efforts = [0.0] * len(self._targets)
+        self._laws = setup["laws"]
+        self._efforts = [0.0] * len(self._laws)
         # Gazebo reports nothing until it has taken a step.
         self._steps_left = 1
 
@@ -97,7 +96,7 @@ class _Servos:
             if self._root is None:
                 self._find_parts(ecm)
             if not info.paused:
-                self._step(ecm, (info.sim_time - info.dt).total_seconds())
+                self._step(ecm, (info.sim_time - info.dt).total_seconds(), info.dt.total_seconds())
         except Exception:
             traceback.print_exc()
             sys.stderr.flush()
@@ -109,32 +108,39 @@ class _Servos:
         if not model.valid(ecm):
             raise LookupError("the robot is not in the world")
         self._root = sim.Link(model.link_by_name(ecm, setup["root"]))
+        self._masses = [
+            (sim.Link(model.link_by_name(ecm, name)), mass) for name, mass in setup["masses"]
+        ]
         self._root.enable_velocity_checks(ecm, True)
         self._joints = [sim.Joint(model.joint_by_name(ecm, name)) for name in setup["joints"]]
         for joint in self._joints:
             joint.enable_position_check(ecm, True)
             joint.enable_velocity_check(ecm, True)
 
-    def _step(self, ecm: Any, now: float) -> None:
+    def _step(self, ecm: Any, now: float, dt: float) -> None:
         positions = [(joint.position(ecm) or [0.0])[0] for joint in self._joints]
         velocities = [(joint.velocity(ecm) or [0.0])[0] for joint in self._joints]
         if not self._steps_left:
-            self._exchange(ecm, now, positions, velocities)
+            shove = self._exchange(ecm, now, positions, velocities)
+            for link, mass in self._masses if any(shove) else ():
+                link.add_world_force(ecm, self._math.Vector3d(*shove) * (mass / dt))
         self._steps_left -= 1
-        for index, servo in enumerate(self._setup["servos"]):
-            stiffness, damping, drag, has_motor, most, speed = servo
+        for index, (drag, has_motor, most, speed) in enumerate(self._setup["motors"]):
+            bias, kp, kd = self._laws[index]
             velocity = velocities[index]
-            effort = stiffness * (self._targets[index] - positions[index]) - damping * velocity
-            if has_motor:
+            effort = bias - kp * positions[index] - kd * velocity
+            if has_motor and (bias or kp or kd):
                 back_emf = most * velocity / speed
                 effort = min(max(effort, -most - back_emf), most - back_emf)
-                effort = min(max(effort, -most), most) if self._powered else 0.0
+                effort = min(max(effort, -most), most)
+            if has_motor:
                 self._efforts[index] = effort
             self._joints[index].set_force(ecm, [effort + drag * velocity])
 
     def _exchange(
         self, ecm: Any, now: float, positions: list[float], velocities: list[float]
-    ) -> None:
+    ) -> list[float]:
+        """Report the state and take the next request. Returns its shove."""
         pose = self._root.world_pose(ecm)
         state = {
             "pose": [*_xyz(pose.pos()), *_xyz(pose.rot()), pose.rot().w()],
@@ -150,7 +156,8 @@ class _Servos:
         line = self._link.readline()
         if not line:
             os._exit(0)
-        self._steps_left, self._powered, self._targets = json.loads(line)
+        self._steps_left, self._laws, shove = json.loads(line)
+        return list(shove)
 
 
 def main() -> None:

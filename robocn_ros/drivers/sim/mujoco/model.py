@@ -13,16 +13,17 @@ import pinocchio as pin
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.drivers.sim.body import PHYSICS_STEP, Collider, PhysicsBody
 from robocn_ros.drivers.sim.xml_text import child
+from robocn_ros.terrain.courses.course import Course
 
 # Contacts and joint stops are as hard as the step allows. A high impratio then keeps a foot inside
 # its friction cone from creeping, which MuJoCo's soft contacts otherwise do.
 _SOLREF = (4 * PHYSICS_STEP, 1.0)
 _SOLIMP = (0.95, 0.99, 0.001)
-_IMPRATIO = 100
+_IMPRATIO = 10
 
 
 def write_mjcf(body: PhysicsBody, friction: float) -> str:
-    """The robot in its first pose, on a floor. It collides with the floor and not with itself."""
+    """The robot in its first pose, on its course. It collides with that and not with itself."""
     root = Element("mujoco")
     child(root, "compiler", angle="radian", inertiafromgeom="false", balanceinertia="true")
     child(
@@ -39,6 +40,7 @@ def write_mjcf(body: PhysicsBody, friction: float) -> str:
     child(defaults, "equality", solref=_SOLREF, solimp=_SOLIMP)
     assets, world = child(root, "asset"), child(root, "worldbody")
     _add_scenery(root, assets, world)
+    _add_course(world, body.course)
 
     elements = [world]
     for joint in range(1, body.model.njoints):
@@ -54,7 +56,7 @@ def write_mjcf(body: PhysicsBody, friction: float) -> str:
             joint2=f"joint{mimic.source}",
             polycoef=(mimic.offset, mimic.multiplier, 0, 0, 0),
         )
-    _add_servos(child(root, "actuator"), body)
+    _add_motors(child(root, "actuator"), body)
     return ElementTree.tostring(root, encoding="unicode")
 
 
@@ -72,7 +74,18 @@ def _add_scenery(root: Element, assets: Element, world: Element) -> None:
     child(assets, "texture", type="skybox", builtin="gradient", **sky)
     sun = {"dir": (0.3, 0.3, -1), "diffuse": (0.3, 0.3, 0.3)}
     child(world, "light", directional="true", castshadow="false", **sun)
-    child(world, "geom", type="plane", size=(0, 0, 1), material="floor", contype=0)
+
+
+def _add_course(world: Element, course: Course) -> None:
+    floor = {"pos": (0, 0, course.floor), "size": (0, 0, 1), "material": "floor"}
+    child(world, "geom", type="plane", contype=0, **floor)
+    if course.boxes:
+        # In a body of their own, which the broad phase passes over until the robot is near.
+        holder = child(world, "body")
+        for box in course.boxes:
+            place = _placed(pin.XYZQUATToSE3(np.array([*box.centre, *box.orientation])))
+            half = np.multiply(box.size, 0.5)
+            child(holder, "geom", type="box", size=half, rgba=box.colour, contype=0, **place)
 
 
 def _add_link(parent: Element, body: PhysicsBody, joint: int) -> Element:
@@ -123,26 +136,19 @@ def _add_collider(link: Element, assets: Element, collider: Collider, is_foot: b
     child(link, "geom", type=solid.kind, conaffinity=0, rgba=colour, **shape)
 
 
-def _add_servos(actuators: Element, body: PhysicsBody) -> None:
-    """Give each joint a PD servo whose torque falls in a line from `effort` to 0 at `speed`.
+def _add_motors(actuators: Element, body: PhysicsBody) -> None:
+    """Give each joint a motor whose torque falls in a line from `effort` to 0 at `speed`.
 
     As in a DC motor, a drive that saturates at `effort` works against a back-EMF. The drive also
-    cancels the back-EMF while it can, which leaves the plain PD law inside the curve.
+    cancels the back-EMF while it can, which leaves the plain PD law inside the curve. That law is
+    the drive's bias, set with each command, so that MuJoCo integrates its damping implicitly.
     """
     robot = body.robot
     back_emf = robot.effort / robot.speed
     servos = np.flatnonzero(robot.actuated)
     for index in servos:
-        child(
-            actuators,
-            "general",
-            joint=f"joint{index}",
-            # With a gain equal to its bias, MuJoCo would take a positive third bias for a ratio.
-            gainprm=body.stiffness[index] * (1 + 1e-9),
-            biastype="affine",
-            biasprm=(0, -body.stiffness[index], back_emf[index] - body.damping[index]),
-            forcerange=(-robot.effort[index], robot.effort[index]),
-        )
+        limits = (-robot.effort[index], robot.effort[index])
+        child(actuators, "general", joint=f"joint{index}", biastype="affine", forcerange=limits)
     for index in servos:
         bias = (0, 0, -back_emf[index])
         child(actuators, "general", joint=f"joint{index}", biastype="affine", biasprm=bias)

@@ -9,15 +9,16 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import GRAVITY, Floats, Quaternion, Vector3
-from robocn_ros.core.errors import DriverError, SettingProblem, SettingsError, require
-from robocn_ros.core.state import State
-from robocn_ros.drivers.sim.body import PHYSICS_STEP, physics_body
+from robocn_ros.core.errors import DriverError, SettingsError, require
+from robocn_ros.core.state import MotorCommand, State
+from robocn_ros.drivers.sim.body import PHYSICS_STEP
 from robocn_ros.drivers.sim.mujoco.model import write_mjcf
 from robocn_ros.drivers.sim.physics import PhysicsSimulator, Sample, require_display
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.model.robot import Robot
 
 _WINDOW_PERIOD = 1 / 60
+_CONTACT_ROWS = np.arange(3)
 
 
 class MujocoSimulator(PhysicsSimulator):
@@ -26,13 +27,11 @@ class MujocoSimulator(PhysicsSimulator):
     def __init__(
         self, robot: Robot, first_state: State, joint_stiffness: float | None, trial: TrialSettings
     ) -> None:
-        if unused := [name for name in ("world", "spawn") if any(getattr(trial, name))]:
-            raise SettingsError(
-                SettingProblem(name, "only Gazebo takes this setting") for name in unused
-            )
+        if trial.world:
+            raise SettingsError("only Gazebo takes this setting", setting="world")
         self._mujoco = mujoco = require("mujoco", "A MuJoCo simulation", "pip install mujoco")
-        body = physics_body(robot, first_state, joint_stiffness, trial)
-        super().__init__(body, trial)
+        super().__init__(robot, first_state, joint_stiffness, trial)
+        body = self._body
         try:
             self.model = mujoco.MjModel.from_xml_string(write_mjcf(body, trial.friction))
         except ValueError as error:
@@ -42,11 +41,15 @@ class MujocoSimulator(PhysicsSimulator):
         self._positions = np.array([joint.qposadr[0] for joint in joints], dtype=int)
         self._velocities = np.array([joint.dofadr[0] for joint in joints], dtype=int)
         self._servos = np.flatnonzero(robot.actuated)
+        self._back_emf = robot.effort / robot.speed
         # MuJoCo numbers the bodies in an order of its own; their names hold Pinocchio's.
-        names = [self.model.body(index).name for index in range(1, self.model.nbody)]
-        body_joints = np.array([0] + [int(name.removeprefix("body")) for name in names])
+        body_joints = np.zeros(self.model.nbody, dtype=np.intp)
+        for joint in range(1, body.model.njoints):
+            body_joints[self.model.body(f"body{joint}").id] = joint
         self._geom_joints = body_joints[self.model.geom_bodyid]
-        self._wants_window = trial.gui
+        self._drive_bias = self.model.actuator_biasprm[: len(self._servos)]
+        self._drive_input = self.data.ctrl[: len(self._servos)]
+        self._q_index = np.concatenate([(0, 1, 2, 4, 5, 6, 3), self._positions])
         self._window: Any = None
         self._drawn_at = 0.0
         self._tilt_gravity()
@@ -75,60 +78,70 @@ class MujocoSimulator(PhysicsSimulator):
     def _tilt_gravity(self) -> None:
         self.model.opt.gravity[:] = -GRAVITY * self._level_from_floor[2]
 
-    def _open(self) -> Sample:
+    def _open(self) -> None:
+        self._mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[self._positions] = self._body.first_q[7:]
-        self.data.ctrl[: len(self._servos)] = self._body.first_targets[self._servos]
-        sample = self._read()
-        if self._wants_window:
+        self._drive(self._body.servo_command(self._body.first_targets))
+        self._mujoco.mj_forward(self.model, self.data)
+        if self._trial.gui and self._window is None:
             require_display()
             viewer = require("mujoco.viewer", "MuJoCo's window", "pip install mujoco")
             self._window = viewer.launch_passive(
                 self.model, self.data, show_left_ui=False, show_right_ui=False
             )
             self._window.cam.type = self._mujoco.mjtCamera.mjCAMERA_TRACKING
-            self._window.cam.trackbodyid = 1
-            self._window.cam.distance = 3.0 * max(self._body.robot.description.span(), sample.q[2])
-        return sample
+            self._window.cam.trackbodyid = self.model.body("body1").id
+            size = max(self._body.robot.description.span(), self._body.first_q[2])
+            self._window.cam.distance = 3.0 * size
 
-    def _advance(self, targets: Floats | None, steps: int) -> Sample:
-        limp = int(self._mujoco.mjtDisableBit.mjDSBL_ACTUATION)
-        if targets is None:
-            self.model.opt.disableflags |= limp
-        else:
-            self.model.opt.disableflags &= ~limp
-            self.data.ctrl[: len(self._servos)] = targets[self._servos]
+    def _drive(self, motors: MotorCommand | None) -> None:
+        self.model.opt.disableflags = (
+            int(self._mujoco.mjtDisableBit.mjDSBL_ACTUATION) if motors is None else 0
+        )
+        if motors is not None:
+            positions, velocities, efforts, kp, kd, _ = motors
+            self._drive_input[:] = (efforts + kp * positions + kd * velocities)[self._servos]
+            self._drive_bias[:, 1] = -kp[self._servos]
+            self._drive_bias[:, 2] = (self._back_emf - kd)[self._servos]
+
+    def _push(self, velocity: Floats) -> None:
+        self.data.qvel[:3] += velocity
+
+    def _advance(self, steps: int) -> None:
         expected = self.data.time + steps * PHYSICS_STEP
         self._mujoco.mj_step(self.model, self.data, steps)
         # When its numbers blow up, MuJoCo starts again from time 0.
         if abs(self.data.time - expected) > PHYSICS_STEP / 2:
             raise DriverError(
-                f"MuJoCo became unstable at {expected:.2f} s: check the inertias and the limits"
+                f"MuJoCo became unstable at {self._time:.2f} s: check the inertias and the limits"
             )
         if self._window is not None and time.monotonic() > self._drawn_at + _WINDOW_PERIOD:
             self._drawn_at = time.monotonic()
             self._window.sync()
-        return self._read()
 
     def _read(self) -> Sample:
         data = self.data
-        self._mujoco.mj_forward(self.model, data)
-        contact = data.contact
-        active = contact.efc_address >= 0
+        contact, qvel = data.contact, data.qvel.copy()
+        rows, joints = contact.efc_address, self._geom_joints[contact.geom]
+        bodies = joints[:, 0] + joints[:, 1]  # One is 0: the robot does not collide with itself.
+        active = ((rows >= 0) & (bodies > 0)).nonzero()[0]
         # With elliptic cones a contact has three rows: normal force, then the two frictions.
-        local = data.efc_force[contact.efc_address[active, None] + np.arange(3)]
-        forces = np.einsum("ci,cij->cj", local, contact.frame[active].reshape(-1, 3, 3))
-        w, x, y, z = data.xquat[1]
+        local = data.efc_force[rows[active, None, None] + _CONTACT_ROWS]
+        forces = (local @ contact.frame[active].reshape(-1, 3, 3))[:, 0]
+        forces[joints[active, 0] > 0] *= -1.0  # They act on the second of the pair.
         if self._body.robot.guided:
-            linear, angular = np.array([0.0, 0.0, data.qvel[0]]), np.zeros(3)
+            q = np.concatenate([self._body.first_q[:7], data.qpos[self._positions]])
+            q[2] += data.qpos[0]
+            linear, angular = np.array([0.0, 0.0, qvel[0]]), np.zeros(3)
         else:
-            linear, angular = data.qvel[:3].copy(), data.qvel[3:6].copy()
+            q, linear, angular = data.qpos[self._q_index], qvel[:3], qvel[3:6]
         return Sample(
-            q=np.concatenate([data.xpos[1], (x, y, z, w), data.qpos[self._positions]]),
+            q=q,
             linear_velocity=linear,
             angular_velocity=angular,
-            joint_velocities=data.qvel[self._velocities],
+            joint_velocities=qvel[self._velocities],
             joint_efforts=data.qfrc_actuator[self._velocities],
-            bodies=self._geom_joints[contact.geom2[active]],
+            bodies=bodies[active],
             points=contact.pos[active],
             forces=forces,
         )
