@@ -14,7 +14,6 @@ from robocn_ros.core.arrays import Floats, Places
 from robocn_ros.core.rotations import to_matrix
 from robocn_ros.core.state import Behaviour
 from robocn_ros.drivers.driver import GroundTruth
-from robocn_ros.drivers.sim.slip_meter import SHORTEST_FLIGHT
 from robocn_ros.locomotion.command import Mode
 from robocn_ros.model.robot import Robot
 
@@ -24,6 +23,7 @@ _LONGEST_SCRAPE = 0.5  # s
 _LYING = 0.25  # of the weight: more than leaning on a wall or brushing a stair puts on the body
 _CHORD = 0.5  # s: long enough that trembling adds nothing to the distance
 _LEAST_DISTANCE = 0.1  # m: what fractions are taken of when the robot goes nowhere
+_SHORTEST_FLIGHT = 0.05  # s
 _LEAST_LIFT = 0.001  # m
 
 
@@ -142,6 +142,6 @@ def _landings(ticks: Sequence[Tick], foot: int) -> int:
             highest = max(highest, height)
             continue
         lift = highest - min(height, pressed_height)
-        count += bool(now - pressed_at >= SHORTEST_FLIGHT and lift >= _LEAST_LIFT)
+        count += bool(now - pressed_at >= _SHORTEST_FLIGHT and lift >= _LEAST_LIFT)
         pressed_at, pressed_height, highest = now, height, -math.inf
     return count

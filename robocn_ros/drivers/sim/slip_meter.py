@@ -8,8 +8,8 @@ from typing import Any
 from robocn_ros.core.arrays import GRAVITY, Floats, Indices
 from robocn_ros.drivers.sim.body import PhysicsBody
 
-SHORTEST_FLIGHT = 0.05
-"""Seconds. A foot that is back sooner has not stepped but chattered, as sliding feet do."""
+_CHATTER = 0.08
+"""Seconds. A foot that is seen loaded again sooner has not stepped but skipped, as sliders do."""
 
 _LOADED = 0.05  # of an even share of the weight
 
@@ -45,7 +45,7 @@ class SlipMeter:
         for foot, total in enumerate(totals):
             if total < self._least_force:
                 continue
-            if time - self._loaded_at[foot] < SHORTEST_FLIGHT:
+            if time - self._loaded_at[foot] < _CHATTER:
                 for body, on_foot, on_floor, share in self._marks[foot]:
                     x, y, _ = (poses[body].act(on_foot) - on_floor).tolist()
                     self.metres += share * math.hypot(x, y) / len(totals)
