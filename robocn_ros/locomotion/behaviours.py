@@ -67,7 +67,8 @@ class BehaviourMachine:
 
     def _recovery(self, robot: Robot) -> Iterator[Transition]:
         detector, get_up = FallDetector(robot), GetUp(robot)
-        self._motions |= {_FALLEN: Limp(robot, get_up.advice), _GET_UP: get_up}
+        self._motions |= {_FALLEN: Limp(robot, get_up.assess), _GET_UP: get_up}
+        yield Transition(_UP, _GET_UP, detector.told_while_down)
         yield Transition(_UP, _FALLEN, detector.fell)
         # Legs that gave way, as at an emergency stop, rise again as soon as they have power.
         yield Transition(_UP, _GET_UP, detector.collapsed)

@@ -92,14 +92,22 @@ class FallDetector:
         self._tilted = [0.0] * len(_TILTS)
         self._low = 0.0
 
+    def _level(self, now: Situation, last: State) -> float:
+        """The cosine of the tilt, less any that is meant."""
+        if now.estimate is None or now.measurement.imu is None:
+            return 1.0
+        up = up_in_body(self._robot, now.estimate)
+        if last.behaviour in (Behaviour.REAR, Behaviour.GESTURE):
+            return float(max(up[2], up @ up_in_body(self._robot, last.reference)))
+        return float(up[2])
+
+    def told_while_down(self, now: Situation, last: State) -> bool:
+        """Whether the order to stand has come sooner than `fell` could be sure."""
+        return now.command.get_up and self._level(now, last) < math.cos(_TILTS[0][0])
+
     def fell(self, now: Situation, last: State) -> bool:
         """Whether the body has been tilted too far for too long. Ask once a tick."""
-        if now.estimate is None or now.measurement.imu is None:
-            return False
-        up = up_in_body(self._robot, now.estimate)
-        level = float(up[2])
-        if last.behaviour in (Behaviour.REAR, Behaviour.GESTURE):
-            level = max(level, float(up @ up_in_body(self._robot, last.reference)))
+        level = self._level(now, last)
         self._tilted = [
             seconds + now.dt if level < math.cos(tilt) else 0.0
             for seconds, (tilt, _) in zip(self._tilted, _TILTS, strict=True)
@@ -134,7 +142,7 @@ class Limp(Motion):
         advice: Says what the user can do about it.
     """
 
-    def __init__(self, robot: Robot, advice: Callable[[Situation], str]) -> None:
+    def __init__(self, robot: Robot, advice: Callable[[Situation, RobotState], str]) -> None:
         self._robot, self._advice = robot, advice
         self._targets = robot.stance
 
@@ -157,6 +165,6 @@ class Limp(Motion):
         motors = MotorCommand.for_servos(self._targets, (kp, kd))
         if settings.control == "torque":
             motors = motors._replace(kp=0.0 * kp, impedance=True)
-        text = f"tipped over and stopped: {self._advice(situation)}"
+        text = f"tipped over and stopped: {self._advice(situation, self._seen)}"
         reference = lying(self._seen, situation.time, self._targets, on_feet=False)
         return Decision(reference, motors, [Notice(Level.ERROR, TOPIC, text)])
