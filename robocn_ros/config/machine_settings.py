@@ -61,6 +61,7 @@ class MachineSettings(Settings):
         length=3,
         live=True,
     )
+    routine: str = setting("text", "", "A file of tasks to carry out from the start, not `cruise`.")
     cmd_vel_timeout: float = setting(
         "real",
         0.5,

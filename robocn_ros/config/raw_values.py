@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from robocn_ros.config.settings import Settings
 from robocn_ros.core.errors import InputError, SettingProblem, SettingsError, suggestion
 
-_FILE_SETTINGS = ("urdf", "world", "servos")
+_FILE_SETTINGS = ("urdf", "world", "servos", "routine", "gamepad_mapping")
 _ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 _MOST_PROBLEMS = 20
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from robocn_ros.core.state import Behaviour, Decision, State
 from robocn_ros.locomotion.command import Mode
+from robocn_ros.locomotion.gestures.motion import GestureMotion
 from robocn_ros.locomotion.motion import Manoeuvre, Motion, Situation
 from robocn_ros.locomotion.recovery.fall import FallDetector, Limp
 from robocn_ros.locomotion.recovery.get_up import GetUp
@@ -42,6 +43,7 @@ class BehaviourMachine:
         self.transitions: list[Transition] = []
         if robot.legs and not gait.exact:
             self.transitions += self._recovery(robot)
+            self.transitions += self._manoeuvre(Behaviour.GESTURE, GestureMotion(robot))
         for behaviour, manoeuvre in gait.manoeuvres().items():
             self.transitions += self._manoeuvre(behaviour, manoeuvre)
         self.transitions += [

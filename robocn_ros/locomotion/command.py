@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.core.arrays import Vector3
 
 
 class Mode(enum.Enum):
@@ -26,12 +27,29 @@ class Twist(NamedTuple):
 
 
 class BodyPose(NamedTuple):
-    """The body's offset from its stance: height in metres, attitude in radians (REP 103)."""
+    """The body's offset from its stance, in metres and radians: x forward, y left (REP 103)."""
 
     height: float = 0.0
     roll: float = 0.0
     pitch: float = 0.0
     yaw: float = 0.0
+    x: float = 0.0
+    y: float = 0.0
+
+
+class Keyframe(NamedTuple):
+    """One statically balanced pose of a gesture, as offsets from the stand that it began in.
+
+    Attributes:
+        leg: The one of Robot.legs whose foot is off the ground, if any.
+        foot: That foot's offset from where it stood, along base_footprint's axes.
+        unloaded: The body's offset at which that foot can be lifted and put down.
+    """
+
+    body: BodyPose = BodyPose()
+    leg: int | None = None
+    foot: Vector3 = (0.0, 0.0, 0.0)
+    unloaded: BodyPose = BodyPose()
 
 
 @dataclass(frozen=True)
@@ -40,6 +58,7 @@ class Command:
 
     Attributes:
         get_up: It has just been told to stand, which is what makes a fallen robot try.
+        gesture: A pose to take and hold, from a settled stand. None returns to that stand.
     """
 
     settings: MachineSettings
@@ -47,3 +66,4 @@ class Command:
     body_pose: BodyPose = BodyPose()
     mode: Mode = Mode.GO
     get_up: bool = False
+    gesture: Keyframe | None = None

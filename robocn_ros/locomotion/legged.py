@@ -17,7 +17,7 @@ from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.measurement import is_fresh
 from robocn_ros.core.state import Behaviour, Decision, Level, MotorCommand, Notice, State
 from robocn_ros.estimation.imu import ImuErrors
-from robocn_ros.locomotion.command import Mode
+from robocn_ros.locomotion.command import Mode, Twist
 from robocn_ros.locomotion.envelope.envelope import Envelope
 from robocn_ros.locomotion.envelope.limiter import CommandLimiter
 from robocn_ros.locomotion.envelope.sampling import PlannerParts, check_height, finish, rest_height
@@ -25,7 +25,7 @@ from robocn_ros.locomotion.footsteps.planner import FootstepPlanner
 from robocn_ros.locomotion.gait.schedule import standard_gaits
 from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings, Style
 from robocn_ros.locomotion.joint_guard import CommandGuard, JointGuard
-from robocn_ros.locomotion.motion import Manoeuvre, Motion, Situation
+from robocn_ros.locomotion.motion import Manoeuvre, Mobility, Motion, Situation
 from robocn_ros.locomotion.preview.lipm import LipmModel
 from robocn_ros.locomotion.preview.pose import Pose, Poser
 from robocn_ros.locomotion.preview.reporting import Reporter
@@ -228,6 +228,13 @@ class LeggedMotion(Motion):
         stiffness = float(robot.stiffness[robot.legs[0].joints[0]])
         fitted = {name: getattr(parameters, name) for name in names}
         return {**fitted, **self._attitude_limits, "joint_stiffness": stiffness}
+
+    def mobility(self) -> Mobility:
+        """See Motion.mobility. The plan is fixed some way ahead, and then for a part of a cycle."""
+        envelope = self._limiter.envelope
+        speeds = Twist(*(min(ahead.most, back.most) for ahead, back in envelope.twist))
+        cycle = 1.0 / (envelope.parameters.frequency or 1.0)
+        return Mobility(speeds, 2.0 * self.parts.lipm.beat + 0.4 * cycle)
 
     def problems(self) -> list[str]:
         """See Motion.problems."""

@@ -10,7 +10,7 @@ from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import Behaviour, Decision, RobotState, State
-from robocn_ros.locomotion.command import Command
+from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.terrain.terrain import FLAT, Terrain
 
 LONGEST_STEP = 0.05
@@ -35,6 +35,18 @@ class Situation(NamedTuple):
     measurement: Measurement = _NOTHING
     estimate: RobotState | None = None
     terrain: Terrain = FLAT
+
+
+class Mobility(NamedTuple):
+    """What a walking task needs to know of a gait.
+
+    Attributes:
+        speeds: The most that each part of a twist can be alone, either way; 0 if it cannot move so.
+        delay: Seconds by which the robot's travel lags behind a small change of twist.
+    """
+
+    speeds: Twist
+    delay: float
 
 
 class Motion(abc.ABC):
@@ -75,6 +87,10 @@ class Motion(abc.ABC):
     def resolved(self, settings: MachineSettings) -> dict[str, Any]:
         """The values that `auto` settings stand for."""
         return {}
+
+    def mobility(self) -> Mobility | None:
+        """Of the gait in force; None for a machine that cannot stop on a pose. Asked each tick."""
+        return None
 
     def problems(self) -> list[str]:
         """Why real motors could not follow the configured motion; empty if they could."""

@@ -14,16 +14,19 @@ from robocn_ros.locomotion.command import BodyPose, Twist
 from robocn_ros.machines.loading import load_setup
 from robocn_ros.runtime.loop import ControlLoop
 from robocn_ros.runtime.readings import Readings
+from robocn_ros.runtime.tasks.task import Job, Task
+from robocn_ros.runtime.tasks.words import TaskWords
 from robocn_ros.terrain.height_map import HeightMap
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-class Controller:
+class Controller(TaskWords):
     """Drives one robot: give it readings at each tick, and it gives motor commands.
 
-    It starts standing, and loads no ROS. docs/controller.md is its manual.
+    It starts standing, and loads no ROS. docs/controller.md is its manual, and docs/tasks.md that
+    of `walk_to` and the other tasks.
 
     Args:
         robot: A machine or preset, or the path of a settings file or a robot description.
@@ -46,7 +49,7 @@ class Controller:
         body = setup.robot()
         stability = setup.group(StabilitySettings)
         self._loop = ControlLoop(body, setup.motion(body), setup.settings, stability)
-        if not any(setup.settings.cruise) and not self._loop.motion.exact:
+        if not (any(setup.settings.cruise) or setup.settings.routine or self._loop.motion.exact):
             self._loop.arbiter.stand()
         self._readings = Readings(body)
         self._time = 0.0
@@ -98,19 +101,28 @@ class Controller:
         """Walk forward and leftward in m/s and turn left in rad/s, for `cmd_vel_timeout`."""
         self._loop.arbiter.drive(Twist(*_numbers(vx=vx, vy=vy, wz=wz)))
 
-    def stand(self) -> None:
-        """Stop and stand, getting up from a rest or a fall."""
-        self._loop.arbiter.stand()
+    def start(self, job: Job) -> Task:
+        """See TaskWords.start."""
+        return self._loop.arbiter.start(job)
 
-    def rest(self) -> None:
-        """Stop and lower the body, until `stand`."""
-        self._loop.arbiter.rest()
+    @property
+    def task(self) -> Task | None:
+        """The task that is running, or else the last."""
+        return self._loop.arbiter.task
+
+    def stand(self) -> Task:
+        """Stop and stand, getting up from a rest or a fall."""
+        return self._loop.arbiter.stand()
+
+    def rest(self) -> Task:
+        """Stop and lower the body, until `stand` or a task."""
+        return self._loop.arbiter.rest()
 
     def pose_body(
-        self, height: float = 0.0, roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0
+        self, height: float = 0.0, roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0, x: float = 0.0, y: float = 0.0
     ) -> None:
         """Offset the body from its stance, in metres and radians, until told otherwise."""
-        pose = _numbers(height=height, roll=roll, pitch=pitch, yaw=yaw)
+        pose = _numbers(height=height, roll=roll, pitch=pitch, yaw=yaw, x=x, y=y)
         self._loop.arbiter.hold_pose(BodyPose(*pose))
 
     def set(self, **settings: object) -> None:

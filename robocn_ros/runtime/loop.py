@@ -48,7 +48,7 @@ class ControlLoop:
         stability: StabilitySettings | None = None,
     ) -> None:
         self.robot, self._stability = robot, stability or StabilitySettings()
-        self.arbiter = CommandArbiter(motion, settings)
+        self.arbiter = CommandArbiter(motion, settings, robot)
         self._time: float | None = None
         self.start_again(motion)
 
@@ -98,5 +98,7 @@ class ControlLoop:
         estimate = self._estimator.update(time, dt, measurement, self.state)
         situation = Situation(time, dt, command, measurement, estimate, self.terrain)
         decision = self._behaviours.step(situation, self.state)
+        if self.arbiter.notices:
+            decision = decision._replace(notices=[*decision.notices, *self.arbiter.notices])
         self.state = State.of(decision, estimate, self._behaviours.behaviour)
         return self.state

@@ -42,7 +42,8 @@ def connect(url, origin):
 @pytest.fixture
 def wheel():
     setup = load_setup("walker")
-    arbiter = CommandArbiter(setup.motion(setup.robot()), setup.settings)
+    robot = setup.robot()
+    arbiter = CommandArbiter(setup.motion(robot), setup.settings, robot)
     changes = []
 
     def change(values):

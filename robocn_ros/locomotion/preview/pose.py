@@ -23,15 +23,17 @@ _SHORTEST_LEVER = 0.65
 
 
 class Posture(NamedTuple):
-    """What is laid over the gait: the hips' height, the body's attitude, and the floor's slope.
+    """What is laid over the gait: the hips' height, the body's offset, and the floor's slope.
 
-    The slope is the floor's rise for each metre along the plan's x and y.
+    The offset is a BodyPose's. The slope is the floor's rise for each metre along the plan's x and y.
     """
 
     height: float
     roll: float = 0.0
     pitch: float = 0.0
     yaw: float = 0.0
+    x: float = 0.0
+    y: float = 0.0
     slope_x: float = 0.0
     slope_y: float = 0.0
 
@@ -149,6 +151,7 @@ class Poser:
         crouch = self._body.crouch_shift * (posture.height - self._body.hip_height)
         root = body - complex(mass_x, mass_y) - crouch * facing
         root -= self._body.recoil(soles, place, facing)
+        root += complex(posture.x, posture.y) * facing
         uphill = complex(posture.slope_x, -posture.slope_y)
         feet = [
             (s.place.real, s.place.imag, s.height + radius + (uphill * (s.place - place)).real)

@@ -1,0 +1,1 @@
+"""Gestures: poses taken over planted feet, slowly enough to be statically stable."""

@@ -1,0 +1,1 @@
+"""Tasks: orders that take time, and report how they ended."""
