@@ -46,6 +46,12 @@ class Table(dict[str, Any]):
         return f"{self.source}:{self.lines.get(key or '', self.line)}"
 
 
+class Items(list[Any]):
+    """A YAML list, with the "file:line" of each item in `places`."""
+
+    places: list[str]
+
+
 def read_yaml(path: str | Path) -> Table:
     """Read a file that holds one mapping. The mappings inside it are Tables too.
 
@@ -162,7 +168,9 @@ def _value(node: Node, source: str, constructor: SafeConstructor) -> Any:
         except (ValueError, KeyError, IndexError):
             return node.value
     if not isinstance(node, MappingNode):
-        return [_value(each, source, constructor) for each in node.value]
+        items = Items(_value(each, source, constructor) for each in node.value)
+        items.places = [f"{source}:{each.start_mark.line + 1}" for each in node.value]
+        return items
     table, merged = Table(source, node.start_mark.line + 1), []
     for index, (key, value) in enumerate(node.value):
         if not isinstance(key, ScalarNode):

@@ -234,7 +234,7 @@ class LeggedMotion(Motion):
         envelope = self._limiter.envelope
         speeds = Twist(*(min(ahead.most, back.most) for ahead, back in envelope.twist))
         cycle = 1.0 / (envelope.parameters.frequency or 1.0)
-        return Mobility(speeds, 2.0 * self.parts.lipm.beat + 0.4 * cycle)
+        return Mobility(speeds, 2.0 * self.parts.lipm.beat + 0.28 * cycle)
 
     def problems(self) -> list[str]:
         """See Motion.problems."""

@@ -73,6 +73,7 @@ class CommandArbiter(TaskWords):
         self._resting = self._get_up = False
         self._twist: Twist | None = None
         self._idle: Twist | None = None
+        self._walking: Twist | None = None
         self._driver = Commander.CMD_VEL
         self._silence = self._notice_lasts = 0.0
         self._lapsed = False
@@ -194,6 +195,8 @@ class CommandArbiter(TaskWords):
         if self._resting or self.halted:
             mode = Mode.REST if self._resting or intent.mode is Mode.REST else Mode.STAND
             return Command(settings, Twist(), self._body_pose, mode)
+        if self._steps is not None and self._walking is not None:
+            return Command(settings, self._walking, self._body_pose)
         twist = Twist(*settings.cruise) if self._cruising else self._twist or self._idle
         if twist is None or self._steps is not None or intent != _STILL:
             return Command(settings, Twist(), self._body_pose, intent.mode, gesture=intent.gesture)
@@ -210,15 +213,12 @@ class CommandArbiter(TaskWords):
         self._notice_lasts -= max(elapsed, 0.0)
         if self._notice_lasts < 0.0:
             self.notices = ()
-        twist = None
         if self.halted:
             self._interrupt()
         elif last is not None:
             self.state, self.dt = last, clamp(elapsed, 0.0, _LONGEST_TICK)
-            twist = self._advance()
+            self._advance()
         command = self.command()
-        if twist is not None:
-            command = dataclasses.replace(command, twist=twist, mode=Mode.GO)
         get_up, self._get_up = self._get_up, False
         return dataclasses.replace(command, get_up=True) if get_up else command
 
@@ -226,16 +226,17 @@ class CommandArbiter(TaskWords):
     def _on_gamepad(self) -> bool:
         return self._twist is not None and self._driver is Commander.GAMEPAD
 
-    def _advance(self) -> Twist | None:
-        """Take the task's next step, and return the twist that it walks at, if it does."""
+    def _advance(self) -> None:
+        """Take the task's next step."""
+        self._walking = None
         if self.intent.gesture and self.state.behaviour in (Behaviour.FALLEN, Behaviour.GET_UP):
             self.intent = _STILL
         task, steps = self.task, self._steps
         if task is None or steps is None:
-            return None
+            return
         if task.done:  # Its owner has cancelled it.
             self._steps, self.intent = None, _STILL
-            return None
+            return
         self._begun = True
         try:
             intent = next(steps)
@@ -246,14 +247,13 @@ class CommandArbiter(TaskWords):
             self._steps = None
             task.end(error.reason, str(error))
         else:
-            self.intent = _STILL if intent.mode is Mode.GO else intent
-            return intent.twist if intent.mode is Mode.GO else None
-        return None
+            walks = intent.mode is Mode.GO
+            self.intent, self._walking = (_STILL, intent.twist) if walks else (intent, None)
 
     def _take_over(self, by: str) -> None:
         """Drop every order but a rest."""
         self._cruising = self._lapsed = False
-        self._twist = self._idle = self._steps = None
+        self._twist = self._idle = self._steps = self._walking = None
         self.intent = _STILL
         if self.task is not None and not self.task.done:
             self.task.end(Reason.CANCELLED, f"{by} took over")

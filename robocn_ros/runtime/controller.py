@@ -119,7 +119,13 @@ class Controller(TaskWords):
         return self._loop.arbiter.rest()
 
     def pose_body(
-        self, height: float = 0.0, roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0, x: float = 0.0, y: float = 0.0
+        self,
+        height: float = 0.0,
+        roll: float = 0.0,
+        pitch: float = 0.0,
+        yaw: float = 0.0,
+        x: float = 0.0,
+        y: float = 0.0,
     ) -> None:
         """Offset the body from its stance, in metres and radians, until told otherwise."""
         pose = _numbers(height=height, roll=roll, pitch=pitch, yaw=yaw, x=x, y=y)

@@ -33,7 +33,7 @@ class Envelope:
     Attributes:
         parameters: The gait, with its `auto` settings fitted to the robot.
         twist: The spans of vx, vy and wz.
-        posture: The spans of the body's height, roll, pitch and yaw, from the gait's stance.
+        posture: The spans of each part of a BodyPose, from the gait's stance.
         adjustments: How the user's settings had to be changed to fit, a sentence each.
         problems: Why real motors could not walk this gait at any speed.
     """

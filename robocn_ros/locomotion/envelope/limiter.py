@@ -115,6 +115,10 @@ class CommandLimiter:
                 twist = twist._replace(**{part: 0.0})
                 text = f"{part} is ignored: these legs cannot {verb}"
                 notices.append(Notice(Level.WARN, "limit", text))
+        if pose.y and not body.sidesteps:
+            pose = pose._replace(y=0.0)
+            text = "body_pose's y is ignored: these legs cannot move sideways"
+            notices.append(Notice(Level.WARN, "limit", text))
         envelopes = [e for e in (self.envelope, self._coming, self._former) if e is not None]
         moving, by_twist = max((e.twist_use(twist) for e in envelopes), key=lambda use: use[0])
         leaning, by_pose = max((e.posture_use(pose) for e in envelopes), key=lambda use: use[0])

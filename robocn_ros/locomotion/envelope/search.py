@@ -8,7 +8,7 @@ import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.geometry import clamp, signed_distance
-from robocn_ros.locomotion.command import Twist
+from robocn_ros.locomotion.command import BodyPose, Twist
 from robocn_ros.locomotion.envelope.envelope import Bound, Envelope, Span
 from robocn_ros.locomotion.envelope.limit_usage import Binding, Limit, LimitUsage
 from robocn_ros.locomotion.envelope.sampling import (
@@ -47,6 +47,7 @@ _FITTING_ROUNDS = 5
 _SEARCH_ROUNDS = 4
 _HALVINGS = 4  # more rounds, for as long as no speed has fitted
 _LARGEST_ATTITUDE = 0.6  # rad
+_FOLDING = 4.0  # times less dexterity than a step needs
 
 
 def _thin_supports(schedule: GaitSchedule, body: LipmModel) -> list[tuple[list[complex], float]]:
@@ -154,7 +155,7 @@ class EnvelopeSearch:
             negative = yield from self._fastest(axis, -1.0, marching)
             twist.append(Span(positive, negative))
         posture = []
-        for axis in range(4):
+        for axis in range(len(BodyPose())):
             positive = yield from self._furthest(self._frames, axis, 1.0)
             negative = yield from self._furthest(self._frames, axis, -1.0)
             posture.append(Span(positive, negative))
@@ -175,7 +176,7 @@ class EnvelopeSearch:
         """How low the hips can go while standing."""
         pose = standing_pose(self._parts, self._parameters)
         joints = self._parts.whole_body.reach(pose, self._parts.robot.stance)[0]
-        bound = yield from self._furthest([(pose, joints)], 0, -1.0, deepest=0.9)
+        bound = yield from self._furthest([(pose, joints)], 0, -1.0, resting=True)
         return self._parameters.height - bound.most
 
     def _ratios(self, twist: Twist) -> Work[Floats]:
@@ -299,22 +300,35 @@ class EnvelopeSearch:
                 speed = min(speed, fast / 2)
         return Bound(slow, binding)
 
+    def _furthest_shift(self, direction: complex) -> Bound:
+        """How far a standing body can move over its feet, and keep its weight inside them."""
+        body = self._parts.lipm
+        if direction.imag and not body.sidesteps:
+            return Bound(0.0, Binding(Limit.SIDESTEP))
+        feet = zip(body.homes, body.patches, strict=True)
+        room = max(((home + c - body.centre) / direction).real for home, cs in feet for c in cs)
+        return Bound(max(room - self._parameters.inset, room / 2, 0.0), Binding(Limit.MARGIN))
+
     def _furthest(
-        self, frames: list[tuple[Pose, Floats]], axis: int, sign: float, deepest: float = 0.5
+        self, frames: list[tuple[Pose, Floats]], axis: int, sign: float, *, resting: bool = False
     ) -> Work[Bound]:
-        """The greatest offset of the body's height, roll, pitch or yaw that these frames allow."""
+        """The greatest offset in one part of a BodyPose that these frames allow."""
         parts, height = self._parts, self._parameters.height
-        most = _LARGEST_ATTITUDE if axis else deepest * height
+        most = _LARGEST_ATTITUDE if axis else (0.9 if resting else 0.5) * height
         binding = Binding(Limit.POSTURE, f"{most:.3g} {'rad' if axis else 'm'}")
+        if (part := BodyPose._fields[axis]) in ("x", "y"):
+            most, binding = self._furthest_shift(sign * (1.0 if part == "x" else 1j))
         for pose, joints in frames:
             # Try the bound so far, which most frames allow; bisect where one does not.
             good, bad, offset = 0.0, most, most
-            for _ in range(6):
+            for _ in range(8 if resting else 6):
                 values = list(Posture(height))
                 values[axis] += sign * offset
                 moved = parts.poser.with_posture(pose, Posture(*values))
                 solved, reached = parts.whole_body.reach(moved, joints, steps=6)
                 dexterity = parts.whole_body.solver.dexterity()
+                if resting:  # A leg that will not step may fold until it is all but singular.
+                    dexterity = dexterity * _FOLDING
                 ratios = self._usage.posture_ratios(solved[None], dexterity[None])
                 yield
                 if reached and ratios.max() <= 1.0:

@@ -110,9 +110,8 @@ class GestureMotion(Manoeuvre):
         body = min((_BODY_SPEED if len(robot.legs) > 2 else _BIPED_SPEED) * natural, foot)
         turn = 2.0 * body / max(lipm.stroke_speed(0j, 1.0), lipm.hip_height)
         unloading = 0.5 / lipm.beat
-        return [*BodyPose(1.5 * body, turn, turn, turn, body, body)] + [
-            *(foot, foot, foot, unloading) * len(robot.legs)
-        ]
+        legs = (foot, foot, foot, unloading) * len(robot.legs)
+        return [*BodyPose(1.5 * body, turn, turn, turn, body, body), *legs]
 
     def _head_for(self, target: Keyframe | None) -> None:
         self._target, end = target, target or Keyframe()
@@ -133,7 +132,9 @@ class GestureMotion(Manoeuvre):
 
     def _reference(self, time: float, torques: Floats) -> Reference:
         """On the ground's own height, where the planted body has it at 0."""
-        flat = self._reporter.reference(time, 0.0, self._frame, self._forces, torques, self._settled)
+        flat = self._reporter.reference(
+            time, 0.0, self._frame, self._forces, torques, self._settled
+        )
         ground = self._body.ground_height
 
         def lifted(point: tuple[float, float, float]) -> tuple[float, float, float]:

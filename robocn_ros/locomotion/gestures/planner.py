@@ -98,10 +98,9 @@ class GesturePlanner:
             raise _broke(Limit.REACH, self._robot.feet[leg])
         if point[2] < 0.0 and offset[2] < -_LARGEST_MISS * self._size:
             raise UnreachablePoseError("the point is under the floor")
-        bodies = [start.body, *(BodyPose(-crouch * self._size) for crouch in _CROUCHES)]
         tries = (
             self._lifting(start, body, leg, [offset], inset, exact=True)
-            for inset, body in itertools.product(_INSETS, dict.fromkeys(bodies))
+            for inset, body in itertools.product(_INSETS, self._bodies(start))
         )
         return (yield from _first(tries))[0]
 
@@ -114,7 +113,7 @@ class GesturePlanner:
         sideways = float(self.body.parts.lipm.sidesteps)
 
         def attempt(body: BodyPose, angle: float, inset: float) -> Work[list[Keyframe]]:
-            hip = root + (body.x, body.y, body.height)
+            hip = root + np.array([body.x, body.y, body.height])
             hip += rotation_of(body.roll, body.pitch, body.yaw) @ limb.hip
             points = [
                 hip + rotation_of(0.0, -forward * (angle + stroke), stroke * sideways) @ hanging
@@ -125,9 +124,20 @@ class GesturePlanner:
                 raise _broke(Limit.RANGE, f"the leg of {limb.foot}")
             return (yield from self._lifting(start, body, leg, feet, inset, exact=False))
 
-        bodies = dict.fromkeys([start.body, BodyPose(), BodyPose(-_CROUCHES[1] * self._size)])
-        choices = itertools.product(bodies, _WAVE_ANGLES, _INSETS)
+        choices = itertools.product(self._bodies(start), _WAVE_ANGLES, _INSETS)
         return (yield from _first(itertools.starmap(attempt, choices)))
+
+    def _bodies(self, start: Keyframe) -> list[BodyPose]:
+        """Offsets to lift a foot in. A lower body can lean further from that foot."""
+        bodies = [
+            body._replace(
+                height=body.height - crouch * self._size / (2.0 if body.pitch else 1.0),
+                pitch=body.pitch * (1.0 - 1.5 * crouch),
+            )
+            for body in (start.body, BodyPose())
+            for crouch in _CROUCHES
+        ]
+        return list(dict.fromkeys(bodies))
 
     def _lifting(
         self,
@@ -187,14 +197,16 @@ class GesturePlanner:
         """The joints and the centre of mass of a pose that is within the robot's limits."""
         robot, whole_body = self._robot, self.body.parts.whole_body
         pose = self.body.pose(offsets)
-        joints, _ = whole_body.reach(pose, guess, steps=20)
+        joints, reached = whole_body.reach(pose, guess, steps=20)
         frame = whole_body.frame(pose, joints, None, 0.0)
         pin.framesForwardKinematics(robot.model, self._data, frame.configuration)
         feet = np.array([self._data.oMf[leg.frame].translation for leg in robot.legs])
         lost = np.linalg.norm(feet - pose.feet, axis=1) > _LARGEST_MISS * self._size
         if not exact and (raised := self.body.raised(offsets)) is not None:
             lost[raised] = False
-        lost |= whole_body.solver.missed() | (whole_body.solver.dexterity() < _LEAST_DEXTERITY)
+        lost |= whole_body.solver.dexterity() < _LEAST_DEXTERITY
+        if not reached:
+            lost |= whole_body.solver.missed()
         if lost.any():
             raise _broke(Limit.REACH, robot.feet[int(lost.argmax())])
         lower = np.minimum(robot.lower + _RANGE_RESERVE, robot.stance - 1e-6)

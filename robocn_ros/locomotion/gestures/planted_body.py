@@ -27,7 +27,7 @@ from robocn_ros.model.robot import Robot
 from robocn_ros.model.support import balanced
 
 Offsets = tuple[float, ...]
-"""A BodyPose, then for each leg its foot's x, y and z offsets and how far it is unloaded, 0 to 1."""
+"""A BodyPose, then for each leg its foot's x, y and z offsets and its unloading, from 0 to 1."""
 
 _BODY = len(BodyPose())
 # In hip heights:

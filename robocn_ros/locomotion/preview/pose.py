@@ -5,6 +5,7 @@ from __future__ import annotations
 import cmath
 import math
 from collections.abc import Sequence
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from robocn_ros.locomotion.gait.swing import FootPose
 from robocn_ros.locomotion.preview.dcm_planner import DcmPlanner
 from robocn_ros.locomotion.preview.lipm import LipmModel
 from robocn_ros.model.robot import Robot
+from robocn_ros.model.support import balanced
 from robocn_ros.solvers.attitude import attitude_for
 
 # Of the hip height. A mass lower than this above the hips would have the body flick from stop to
@@ -25,7 +27,7 @@ _SHORTEST_LEVER = 0.65
 class Posture(NamedTuple):
     """What is laid over the gait: the hips' height, the body's offset, and the floor's slope.
 
-    The offset is a BodyPose's. The slope is the floor's rise for each metre along the plan's x and y.
+    The slope is the floor's rise for each metre along the plan's x and y.
     """
 
     height: float
@@ -151,7 +153,10 @@ class Poser:
         crouch = self._body.crouch_shift * (posture.height - self._body.hip_height)
         root = body - complex(mass_x, mass_y) - crouch * facing
         root -= self._body.recoil(soles, place, facing)
-        root += complex(posture.x, posture.y) * facing
+        if shift := complex(posture.x, posture.y) * facing:
+            root += shift
+            zmp = sum(map(mul, shares, contact_phase.corners)) + shift * self._body.body_mass
+            shares = balanced(shares, contact_phase.corners, zmp)
         uphill = complex(posture.slope_x, -posture.slope_y)
         feet = [
             (s.place.real, s.place.imag, s.height + radius + (uphill * (s.place - place)).real)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robocn_ros.core.state import Notice
+from robocn_ros.core.state import Level, Notice
 from robocn_ros.estimation.imu import ImuErrors
 from robocn_ros.locomotion.command import BodyPose, Mode, Twist
 from robocn_ros.locomotion.easing import Follower
@@ -20,6 +20,10 @@ from robocn_ros.locomotion.preview.pose import Pose, Posture
 
 _LEVELLING_RATE = 0.1  # for each beat: any quicker, and it feeds the slow roll of a trot
 _TRIM_RESOLUTION = 0.005  # rad: a smaller change of heading is not worth a new plan
+_WALKING_SHIFT = 0.03  # of the hip height; half as much for a biped
+_CENTRED = Notice(
+    Level.WARN, "body_pose", "body_pose's x and y are cut while it walks, for balance"
+)
 
 
 class Steering:
@@ -38,8 +42,10 @@ class Steering:
         )
         rise = min(0.3, 0.04 * slowest) * body.hip_height
         turn = min(0.5, rise / body.stroke_speed(0j, 1.0))
-        self._posture = Follower(Posture(parameters.height), (rise, *[turn] * 5), 0.1)
+        speeds = Posture(rise, turn, turn, turn, rise, rise, turn, turn)
+        self._posture = Follower(Posture(parameters.height), speeds, 0.1)
         self._target = Posture(parameters.height)
+        self._walking_shift = _WALKING_SHIFT * body.hip_height / (1 + (len(body.homes) == 2))
         self._slope = 0j
         self._goal = Goal(parameters, STILL, limiter.envelope.full_speed)
         self.plan = self._new_plan(body.origin, 0.0)
@@ -94,7 +100,12 @@ class Steering:
             self._resting = self._resting or self.plan.standing
         if mode is not Mode.GO or self._resting:
             twist = STILL
-        twist, self._target = self._limited(dt, twist, offset, imu)
+        twist, self._target = self._limited(dt, twist, self._centred(offset, twist), imu)
+        if twist != STILL and abs(complex(offset.x, offset.y)) > self._walking_shift:
+            self.notices = [*self.notices, _CENTRED]
+        posture = Posture._make(self._posture.values)
+        if self.plan.standing and abs(complex(posture.x, posture.y)) > 1.5 * self._walking_shift:
+            twist = STILL  # until the weight is back where a foot can be lifted
         if mode is Mode.REST and self._resting:
             self._target = Posture(self._rest_height)
             self._slope = 0j
@@ -110,6 +121,14 @@ class Steering:
             self._goal = Goal(envelope.parameters, twist, envelope.full_speed, trim)
         self._posture.advance(self._target, dt)
         self.plan.advance(dt, self._goal, self._omega())
+
+    def _centred(self, offset: BodyPose, twist: Twist) -> BodyPose:
+        """The plan does not know of a shift of the body, so little is left while it steps."""
+        shift = abs(complex(offset.x, offset.y))
+        if shift <= self._walking_shift or (twist == STILL and self.plan.standing):
+            return offset
+        share = self._walking_shift / shift
+        return offset._replace(x=offset.x * share, y=offset.y * share)
 
     def _limited(
         self, dt: float, twist: Twist, offset: BodyPose, imu: ImuErrors

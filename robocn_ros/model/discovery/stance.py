@@ -139,7 +139,7 @@ class Stance:
     def lowered(self, belly: float) -> list[Floats]:
         """The positions with the body as low as it safely goes, feet where they stand."""
         biped = len(self._chains) == 2
-        heights = self.height() * np.linspace(1.0, 0.85 if biped else 0.5, 11)
+        heights = self.height() * np.linspace(1.0, 0.85 if biped else 0.25, 16)
         solved, miss, room = self._try(self._targets(self.feet(), heights))
         floor = self._hips - heights
         fine = (miss <= miss[0] + _REACHED) & (room > 0.15) & (belly - floor > 0.04 * self._length)

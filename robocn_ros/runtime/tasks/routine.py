@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from robocn_ros.config.yaml_file import Table, read_yaml
+from robocn_ros.config.yaml_file import Items, Table, read_yaml
 from robocn_ros.core.errors import InputError, RobocnError, suggestion
 from robocn_ros.core.state import Behaviour
 from robocn_ros.locomotion.command import BodyPose, Mode, Twist
@@ -175,13 +175,10 @@ def _at(place: str, word: str) -> Iterator[None]:
         raise InputError(f"{place}: {word}: {error}") from None
 
 
+_TASKS = (WalkTo, Walk, Turn, Follow, Sit, LieDown, Stand, Reach, WaveFoot)
 JOBS: Mapping[str, type[Job]] = {
+    **{kind.word: kind for kind in (*_TASKS, Wait, Drive, PoseBody, SetLive)},
     "rest": LieDown,
-    **{
-        kind.word: kind
-        for kind in (WalkTo, Walk, Turn, Follow, Sit, LieDown, Stand, Reach, WaveFoot)
-        + (Wait, Drive, PoseBody, SetLive)
-    },
 }
 
 
@@ -239,18 +236,12 @@ def written(job: Job) -> dict[str, dict[str, Any]]:
 
 def _jobs(table: Table) -> list[PlacedJob]:
     steps = table.get("steps")
-    if not (isinstance(steps, list) and 1 <= len(steps) <= MOST_STEPS):
+    if not (isinstance(steps, Items) and 1 <= len(steps) <= MOST_STEPS):
         raise InputError(
             f"{table.place('steps')}: steps: must be a list of 1 to {MOST_STEPS}, "
             "each on a line that begins with a dash and a space"
         )
-    places = [_place(table, index) for index in range(len(steps))]
-    return [PlacedJob(job_of(*each), each[1]) for each in zip(steps, places, strict=True)]
-
-
-def _place(table: Table, index: int) -> str:
-    step = table["steps"][index]
-    return step.place() if isinstance(step, Table) else table.place("steps")
+    return [PlacedJob(job_of(*each), each[1]) for each in zip(steps, steps.places, strict=True)]
 
 
 def _refuse_others(table: Table, known: Sequence[str]) -> None:
@@ -285,9 +276,9 @@ def _arguments(kind: type[Job], given: object) -> dict[str, Any]:
             raise InputError(f"{takes}, not {name:.60}{suggestion(name[:100], names)}")
         if value is None:
             raise InputError(f"{name}: has no value")
-        if name in _angles(kind) and isinstance(value, (int, float)):
-            if _LARGEST_BARE_ANGLE < abs(value) < math.inf:
-                raise InputError(f"{name}: write `{value} deg`, or `{value} rad` if that is meant")
+        is_bare_angle = name in _angles(kind) and isinstance(value, (int, float))
+        if is_bare_angle and _LARGEST_BARE_ANGLE < abs(value) < math.inf:
+            raise InputError(f"{name}: write `{value} deg`, or `{value} rad` if that is meant")
     needed = [each.name for each in fields if each.default is dataclasses.MISSING]
     if missing := [name for name in needed if name not in given]:
         raise InputError(f"needs {' and '.join(missing)}")

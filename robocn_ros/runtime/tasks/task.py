@@ -191,7 +191,7 @@ class Job(abc.ABC):
         return self.word
 
     def admit(self, context: TaskContext) -> None:  # noqa: B027
-        """Raise InputError if it makes no sense for this robot, as by naming a foot that it lacks."""
+        """Raise InputError if it makes no sense for this robot, as with a foot that it lacks."""
 
     def rehearse(self, context: TaskContext) -> Work[None]:
         """Raise TaskError if this robot could not do it, even from its usual stance."""

@@ -142,8 +142,12 @@ class _Journey:
         """Steer until the robot would coast to the end of the path."""
         context, size = self._context, self._size
         _, sidesteps, turns = _mobility(context).speeds
-        faces_the_way = not self._held and path.length > (_SHORT_WAY if sidesteps else _PASSED) * size
-        faces_the_way = bool(turns) and (faces_the_way or (not sidesteps and self._is_aside(path.end)))
+        faces_the_way = (
+            not self._held and path.length > (_SHORT_WAY if sidesteps else _PASSED) * size
+        )
+        faces_the_way = bool(turns) and (
+            faces_the_way or (not sidesteps and self._is_aside(path.end))
+        )
         coast, coast_turn, lingered = 0j, 0.0, 0.0
         while True:
             limits, delay = yield from self._in_gait()
@@ -165,7 +169,9 @@ class _Journey:
                 lingered += context.dt * (error < _ACCEPTABLE)
                 if error < _AIM or lingered > _LINGERING * (time_constant + delay):
                     return
-            twist = self._fitted(move / time_constant, turn / time_constant, limits, faces_the_way * turn)
+            twist = self._fitted(
+                move / time_constant, turn / time_constant, limits, faces_the_way * turn
+            )
             yield Intent(Mode.GO, twist)
             self._locate()
             self._watch(twist)
@@ -227,7 +233,9 @@ class _Journey:
         return max(distance / (_CLOSE * self._size), turns * abs(turn) / _CLOSE_ANGLE)
 
     def _blocked(self, cause: str) -> TaskError:
-        return TaskError(Reason.BLOCKED, f"{cause}, {abs(self._goal - self.place):.2f} m from the goal")
+        return TaskError(
+            Reason.BLOCKED, f"{cause}, {abs(self._goal - self.place):.2f} m from the goal"
+        )
 
 
 def _use(twist: Twist, limits: Twist) -> float:
@@ -318,7 +326,9 @@ class Follow(_Walking):
         except (TypeError, ValueError):
             points = np.empty(0)
         if points.ndim != 2 or points.shape[1] != 2 or not 1 <= len(points) <= MOST_POINTS:
-            raise InputError(f"points: must be from 1 to {MOST_POINTS} pairs, as in [[1, 0], [1, 1]]")
+            raise InputError(
+                f"points: must be from 1 to {MOST_POINTS} pairs, as in [[1, 0], [1, 1]]"
+            )
         if not (fine := (np.abs(points) <= FURTHEST).all(axis=1)).all():
             index = int(fine.argmin())
             raise InputError(
