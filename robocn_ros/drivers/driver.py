@@ -79,6 +79,10 @@ class Simulator(Driver):
 
     course: Course
 
+    def cast(self, origin: Floats, directions: Floats) -> Floats:
+        """Metres from `origin` to the surroundings along each unit vector, or infinity."""
+        return self.course.cast(origin[None], directions)
+
     @abc.abstractmethod
     def shove(self, vx: float, vy: float) -> None:
         """Add this velocity to the whole robot at once, in m/s and the frame of `truth`."""

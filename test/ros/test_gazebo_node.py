@@ -8,6 +8,8 @@ from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 
+from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.ros.lifecycle.ticker import seconds
 from robocn_ros.ros.nodes.driver.gazebo_bridge import find_bridge
 from support.engines import descendants, is_running, need_gazebo, wait_until
@@ -19,7 +21,7 @@ pytestmark = [pytest.mark.ros, pytest.mark.slow]
 def test_cmd_vel_walks_the_quadruped_for_30_seconds_and_ctrl_c_leaves_nothing(graph, ros_gz):
     if not ros_gz:
         need_gazebo()
-    elif find_bridge(None) is None:
+    elif find_bridge(TrialSettings(), MachineSettings()) is None:
         pytest.skip("needs ros_gz_bridge and `gz sim`")
     truth, odometry = graph.record(Odometry, "ground_truth"), graph.record(Odometry, "odom")
     imu, joints = graph.record(Imu, "imu/data"), graph.record(JointState, "joint_states")
@@ -59,7 +61,7 @@ def test_cmd_vel_walks_the_quadruped_for_30_seconds_and_ctrl_c_leaves_nothing(gr
 
 @pytest.mark.parametrize(("machine", "speed"), [("biped", 0.1), ("spine", 0.2), ("hopper", 0.0)])
 def test_other_machines_move_through_ros_gz_from_where_they_are_put(graph, machine, speed):
-    if find_bridge(None) is None:
+    if find_bridge(TrialSettings(), MachineSettings()) is None:
         pytest.skip("needs ros_gz_bridge and `gz sim`")
     truth = graph.record(Odometry, "ground_truth")
     graph.run(machine, "sim:=gazebo", f"cruise:=[{speed},0,0]", "spawn:=[2,1,0,1.5708]")

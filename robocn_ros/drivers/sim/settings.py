@@ -126,6 +126,8 @@ class TrialSettings(Settings):
     seed: int = setting(
         "whole", 0, "Decides all that is by chance in a simulation.", low=0, high=2**31 - 1
     )
+    depth_camera: bool = setting("flag", False, "In a launch: publish a depth camera's `points`.")
+    lidar: bool = setting("flag", False, "In a launch: publish a planar lidar's `scan`.")
     gui: bool = setting("flag", False, "Open the simulator's own window.")
     world: str = setting("text", "", "Gazebo only: an SDF world file. Empty is a level floor.")
     spawn: tuple[float, float, float, float] = setting(

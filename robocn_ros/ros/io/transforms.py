@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -36,6 +36,15 @@ def _publisher(node: Node, *, static: bool) -> Publisher:
         topic, qos = ("/tf_static", LATCHED) if static else ("/tf", RELIABLE)
         return node.create_publisher(TFMessage, topic, qos)
     return (StaticTransformBroadcaster if static else TransformBroadcaster)(node).pub_tf
+
+
+def publish_mounts(node: Node, prefix: str, parent: str, mounts: Mapping[str, pin.SE3]) -> None:
+    """Latch frames that are fixed to `parent`, given their placements by name."""
+    publisher = _publisher(node, static=True)
+    frames = [(parent, name) for name in mounts]
+    numbers = [number for each in mounts.values() for number in pin.SE3ToXYZQUAT(each).tolist()]
+    now = node.get_clock().now().to_msg()
+    publisher.publish(_message(publisher.msg_type, prefix, frames, now, numbers))
 
 
 class Transforms:

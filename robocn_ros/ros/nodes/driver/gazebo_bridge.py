@@ -32,11 +32,20 @@ from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.io.fields import doubles
 from robocn_ros.ros.io.qos import RELIABLE
+from robocn_ros.ros.io.transforms import ODOM
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.lifecycle.ticker import seconds
+from robocn_ros.ros.nodes.driver.backend import Backend, DrivenRobot
+from robocn_ros.ros.nodes.driver.commands import DriverCommands
 from robocn_ros.ros.nodes.driver.outputs import JointOutput
+from robocn_ros.ros.nodes.driver.surroundings import publish_terrain
+from robocn_ros.runtime.loop import ControlLoop
 
 _SLOW_START = 20.0  # s
+_STEPPED = (
+    *("command_delay", "kick", "senses", "sensor_noise", "encoder_step", "depth_camera", "lidar"),
+)
+"""Settings that work only where robocn stands between Gazebo and the topics."""
 
 # By the last word of the Gazebo topic: the ROS topic, its type, and Gazebo's type.
 _BRIDGED = {
@@ -48,9 +57,15 @@ _BRIDGED = {
 }
 
 
-def find_bridge(wanted: bool | None) -> Path | None:
-    """ros_gz's bridge, if the `ros_gz` setting and what is installed both allow it."""
-    if wanted is False:
+def find_bridge(trial: TrialSettings, settings: MachineSettings) -> Path | None:
+    """ros_gz's bridge, if the settings and what is installed both allow it."""
+    wanted = trial.ros_gz
+    stepped = [
+        name for name in _STEPPED if getattr(trial, name) != trial.declarations()[name].default
+    ] + ["control"] * (settings.control == "torque")
+    if wanted and stepped:
+        raise SettingsError("needs ros_gz:=false, where robocn steps Gazebo", setting=stepped[0])
+    if wanted is False or stepped:
         return None
     for prefix in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep):
         bridge = Path(prefix, "lib", "ros_gz_bridge", "parameter_bridge")
@@ -89,10 +104,6 @@ class GazeboBridge(Driver):
         trial: TrialSettings,
         output: JointOutput,
     ) -> None:
-        if trial.command_delay:
-            raise SettingsError(
-                "needs ros_gz:=false, where robocn steps Gazebo", setting="command_delay"
-            )
         self._node, self._bridge, self._trial, self._output = node, bridge, trial, output
         self._body = physics_body(robot, first_state, settings.joint_stiffness, trial)
         servos = gazebo_servos(self._body)
@@ -199,3 +210,20 @@ class GazeboBridge(Driver):
         self._output.publish(message.header.stamp, self._measurement)
         if not self._powered:
             self._send(positions)
+
+
+class BridgeBackend(Backend):
+    """Passes each command on as it comes, and watches Gazebo's processes."""
+
+    driver: GazeboBridge
+
+    def __init__(self, driven: DrivenRobot, bridge: Path, trial: TrialSettings) -> None:
+        self._node, robot, motion, settings, joints = driven
+        first = ControlLoop(robot, motion, settings).step(0.0)
+        self.driver = GazeboBridge(self._node, bridge, robot, first, settings, trial, joints)
+        publish_terrain(self._node, trial.course(robot), settings.frame_prefix + ODOM)
+
+    def activate(self, commands: DriverCommands) -> None:
+        self.driver.start()
+        commands.on_message = lambda stamp: self.driver.step(commands.motors(), 0.0)
+        self._node.every(0.5, self.driver.check)

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 import pinocchio as pin
+from builtin_interfaces.msg import Time
 from nav_msgs.msg import Odometry
+from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
@@ -22,11 +24,11 @@ from robocn_ros.ros.io.transforms import ODOM
 class JointOutput:
     """joint_states, whenever the joints are known."""
 
-    def __init__(self, node: Any, robot: Robot) -> None:
+    def __init__(self, node: Node, robot: Robot) -> None:
         self._publisher = node.create_publisher(JointState, "joint_states", RELIABLE)
         self._message = JointState(name=list(robot.joint_names))
 
-    def publish(self, stamp: Any, measurement: Measurement) -> None:
+    def publish(self, stamp: Time, measurement: Measurement) -> None:
         """Send one tick's message."""
         if (joints := measurement.joints) is None:
             return
@@ -41,7 +43,7 @@ class JointOutput:
 class SimulatorOutputs:
     """What only a simulator has: an IMU, foot forces, the true pose and the clock."""
 
-    def __init__(self, node: Any, robot: Robot, frame_prefix: str) -> None:
+    def __init__(self, node: Node, robot: Robot, frame_prefix: str) -> None:
         self._imu = node.create_publisher(Imu, "imu/data", RELIABLE)
         self._forces = node.create_publisher(Float64MultiArray, "foot_forces", RELIABLE)
         self._truth = node.create_publisher(Odometry, "ground_truth", RELIABLE)
@@ -53,8 +55,8 @@ class SimulatorOutputs:
         self._forces_message = per_foot(robot.feet)
         self._last: tuple[float, Any] | None = None
 
-    def publish(self, stamp: Any, measurement: Measurement, truth: GroundTruth) -> None:
-        """Send one tick's messages. The clock goes last, since it sets the gait's tick off."""
+    def publish(self, stamp: Time, measurement: Measurement, truth: GroundTruth) -> None:
+        """Send one tick's messages, but for the clock."""
         if (imu := measurement.imu) is not None:
             message = self._imu_message
             message.header.stamp = stamp
@@ -67,9 +69,16 @@ class SimulatorOutputs:
             self._forces_message.data = doubles(measurement.foot_forces.forces)
             self._forces.publish(self._forces_message)
         self._publish_truth(stamp, truth)
+
+    def publish_clock(self, stamp: Time) -> None:
+        """Announce the tick."""
         self._clock.publish(Clock(clock=stamp))
 
-    def _publish_truth(self, stamp: Any, truth: GroundTruth) -> None:
+    def forget(self) -> None:
+        """The robot has been moved, and that is no velocity."""
+        self._last = None
+
+    def _publish_truth(self, stamp: Time, truth: GroundTruth) -> None:
         message = self._odometry
         message.header.stamp = stamp
         fill(message.pose.pose.position, truth.base_position)
