@@ -20,7 +20,7 @@ def add_robot_arguments(parser: argparse.ArgumentParser, default: str | None = N
         metavar="ROBOT",
         nargs="?" if default else None,
         default=default,
-        help="walker, bear, spine, hopper, a preset such as biped, or a YAML, URDF or xacro file",
+        help="walker, bear, spine, hopper, a preset, or a YAML, URDF, xacro, SDF or MJCF file",
     )
     parser.set_defaults(overrides={})
     parser.epilog = (

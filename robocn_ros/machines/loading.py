@@ -17,6 +17,7 @@ from robocn_ros.core.errors import InputError, SettingsError, suggestion
 from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines import MACHINE_NAMES, find_machine
 from robocn_ros.machines.machine import Machine
+from robocn_ros.model.formats.files import SUFFIXES
 from robocn_ros.model.robot import Robot
 
 _SettingsT = TypeVar("_SettingsT", bound=Settings)
@@ -83,7 +84,7 @@ def load_setup(
     it, which the motion holds within that body's limits. So does a file that is given in its place.
 
     Args:
-        robot: A machine, a preset, or the path of a YAML, URDF or xacro file.
+        robot: A machine, a preset, or the path of a YAML, URDF, SDF, MJCF or xacro file.
         overrides: Values by name; text as typed will do. `namespace` also chooses between the
             sections of a file.
         groups: Further settings to read from the same sources, such as a launch's or a trial's.
@@ -105,7 +106,7 @@ def load_setup(
     given: dict[str, RawValue] = {}
     for source in sources + ([params_file] if params_file else []):
         path = _find(source)
-        if _is_description(path):
+        if path.suffix.lower() in SUFFIXES:
             given["urdf"] = RawValue(str(path.absolute()))
             continue
         is_preset = path.resolve().parent == (share_directory() / "config").resolve()
@@ -136,10 +137,6 @@ def _cruise(values: Mapping[str, RawValue]) -> dict[str, RawValue]:
     return {name: value for name, value in values.items() if name == "cruise"}
 
 
-def _is_description(path: Path) -> bool:
-    return path.suffix.lower() in (".urdf", ".xacro", ".xml")
-
-
 def _find(source: str) -> Path:
     """A bare name is a preset before it is a file, so that a folder called `walker` is harmless."""
     path = Path(os.path.expanduser(source))
@@ -151,5 +148,5 @@ def _find(source: str) -> Path:
     names = list(presets())
     raise InputError(
         f"no robot is called {source!r}{suggestion(source, names)}: "
-        f"choose {', '.join(names)}, or give a YAML, URDF or xacro file"
+        f"choose {', '.join(names)}, or give a YAML, URDF, SDF, MJCF or xacro file"
     )

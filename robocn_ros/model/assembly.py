@@ -120,7 +120,6 @@ def assemble(
     stance = np.array([pose[name] for name in names])
     return Robot(
         name=description.name,
-        urdf=description.urdf,
         description=description,
         root_link=description.root,
         model=_pinocchio_model(description),

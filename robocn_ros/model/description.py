@@ -27,8 +27,9 @@ class Solid:
         origin: Its 4×4 pose in the link's frame.
         size: A box's three sides; a sphere's (radius,); (radius, length) along z for a cylinder
             or a capsule; a mesh's three scale factors.
-        mesh: The mesh's file, which exists. Shapes whose file is missing are left out.
+        mesh: The mesh's file, which can be read. Shapes whose file cannot are left out.
         colour: Red, green, blue and opacity, if the file gives them.
+        number: Which of its link's <visual> or <collision> elements it is, if it was read from one.
     """
 
     kind: Literal["box", "sphere", "cylinder", "capsule", "mesh"]
@@ -36,9 +37,10 @@ class Solid:
     size: tuple[float, ...]
     mesh: Path | None = None
     colour: tuple[float, float, float, float] | None = None
+    number: int | None = None
 
     def vertices(self) -> Floats:
-        """A mesh's scaled vertices in its own frame; no rows if it cannot be read."""
+        """A mesh's scaled vertices in its own frame."""
         return np.empty((0, 3)) if self.mesh is None else mesh_vertices(self.mesh) * self.size
 
     def balls(self) -> Floats:
@@ -89,6 +91,7 @@ class Joint:
         origin: The child's 4×4 pose in the parent's frame, at position 0.
         axis: A unit vector in the child's frame.
         speed, effort: As in the file, or 0. Robot has the values to use.
+        passive: The file says that it has no motor.
     """
 
     name: str
@@ -104,6 +107,7 @@ class Joint:
     damping: float = 0.0
     friction: float = 0.0
     follows: Follows | None = None
+    passive: bool = False
 
     def transform(self, position: float) -> Floats:
         """The child's 4×4 pose in the parent's frame."""
@@ -116,6 +120,14 @@ class Joint:
         return self.origin @ motion
 
 
+class Loop(NamedTuple):
+    """A closed kinematic loop: a point of one link, in its frame, is pinned to one of another."""
+
+    name: str
+    links: tuple[str, str]
+    points: tuple[Floats, Floats]
+
+
 @dataclass(frozen=True, eq=False)
 class Description:
     """A tree of links.
@@ -126,6 +138,8 @@ class Description:
         joints: Depth first, fixed ones included. The moving ones are in Robot.joint_names' order.
         vouched_for: Which of the turning joints' "velocity" and "effort" limits the user gave as
             settings. Those are never taken for placeholders.
+        loops: The closed loops that the file declares.
+        keyframes: The poses that it names: joint positions by joint name.
     """
 
     name: str
@@ -136,6 +150,8 @@ class Description:
     assumptions: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     vouched_for: frozenset[str] = frozenset()
+    loops: tuple[Loop, ...] = ()
+    keyframes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @property
     def moving(self) -> tuple[Joint, ...]:
@@ -172,7 +188,7 @@ def moved(balls: Floats, pose: Floats) -> Floats:
     return np.column_stack([balls[:, :3] @ pose[:3, :3].T + pose[:3, 3], balls[:, 3]])
 
 
-def listed(names: list[str]) -> str:
+def listed(names: list[str], width: int = 80) -> str:
     """Names for a message: the first few, and how many more."""
-    shown = ", ".join(name[:80] for name in names[:4])
+    shown = ", ".join(name[:width] for name in names[:4])
     return shown if len(names) <= 4 else f"{shown} and {len(names) - 4} more"

@@ -1,61 +1,20 @@
-"""Loading a robot from a URDF or xacro file, or from the text of one."""
+"""Loading a robot from the text of a URDF."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from xml.etree import ElementTree
 
-from robocn_ros.config.text_file import read_text
-from robocn_ros.core.errors import RobotError, SettingsError, suggestion
+from robocn_ros.core.errors import SettingsError, suggestion
 from robocn_ros.model.assembly import assemble, joint_ranges
 from robocn_ros.model.description import Description
 from robocn_ros.model.discovery.body_frame import AXES, LEG_COUNTS
 from robocn_ros.model.discovery.knees import KNEES
 from robocn_ros.model.discovery.legs import stand_on_legs
+from robocn_ros.model.formats.files import read_description as read_description
+from robocn_ros.model.formats.files import users_urdf as users_urdf
 from robocn_ros.model.formats.motor_limits import with_motor_limits
-from robocn_ros.model.formats.packages import find_mesh
-from robocn_ros.model.formats.urdf_reader import parse_urdf, read_tree
-from robocn_ros.model.formats.xacro_process import expand_xacro
-from robocn_ros.model.formats.xml_tree import LARGEST_TEXT, parse_xml
+from robocn_ros.model.formats.urdf_reader import parse_urdf
 from robocn_ros.model.robot import Robot, Spring
-
-
-def read_description(path: str | Path, xacro_args: str = "") -> str:
-    """Return a file's URDF, with xacro expanded and each mesh given an address that works anywhere.
-
-    Raises:
-        InputError: naming the file, the line and the cause.
-    """
-    text = read_text(path, LARGEST_TEXT)
-    file = Path(os.path.abspath(os.path.expanduser(path)))
-    try:
-        robot = parse_xml(text)
-        is_xacro = any(tag.tag.startswith("xacro:") for tag in robot.iter())
-        if is_xacro or file.suffix.lower() == ".xacro":
-            text, path = expand_xacro(file, text, xacro_args), f"{path}, once expanded"
-            robot = parse_xml(text)
-        elif xacro_args.strip():
-            raise SettingsError(f"{path} is not a xacro file", setting="xacro_args")
-        for element in (*robot.iter("mesh"), *robot.iter("texture")):
-            address = element.get("filename", "")
-            installed = address.startswith("package://") and find_mesh(address)
-            if not installed and (found := find_mesh(address, file.parent)):
-                element.set("filename", found.as_uri())
-        read_tree(robot, text)  # Here, faults still have the file's own line numbers.
-    except RobotError as error:
-        raise RobotError(f"{path}: {error}") from None
-    return ElementTree.tostring(robot, encoding="unicode") + "\n"
-
-
-def users_urdf(urdf: str, xacro_args: str, topic_text: str | None) -> str:
-    """The text that the `urdf` setting names: a file's, or what a node heard on the topic."""
-    if topic_text is not None:
-        return topic_text
-    if urdf == "topic":
-        raise SettingsError("only a ROS node can read the topic; give a file here", setting="urdf")
-    return read_description(urdf, xacro_args)
 
 
 def load_robot(

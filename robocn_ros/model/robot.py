@@ -13,6 +13,7 @@ import pinocchio as pin
 from robocn_ros.core.arrays import Flags, Floats
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.model.description import Description
+from robocn_ros.model.formats.urdf_repair import repaired_urdf
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +66,7 @@ class Robot:
     """Everything that motions and drivers know of a body. Arrays follow `joint_names`.
 
     Attributes:
-        urdf: The description to publish: xacro expanded, mesh paths resolved.
-        description: The same, parsed and repaired: links, joints, shapes and inertias.
+        description: The file, parsed and repaired: links, joints, shapes and inertias.
         model: The Pinocchio model. Its first joint is a free flyer at the root link and every
             other has one coordinate, so q = [x, y, z, qx, qy, qz, qw, *joints]. Each link is a
             frame, and has a usable inertia.
@@ -86,7 +86,6 @@ class Robot:
     """
 
     name: str
-    urdf: str
     description: Description
     root_link: str
     model: Any
@@ -109,6 +108,11 @@ class Robot:
     guided: bool = False
     assumptions: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def urdf(self) -> str:
+        """The URDF to publish: xacro expanded, meshes found, and every assumption written in."""
+        return repaired_urdf(self.description, self.speed, self.effort)
 
     @property
     def hip_height(self) -> float:

@@ -8,7 +8,6 @@ import pinocchio as pin
 import pytest
 
 from robocn_ros.core.errors import InputError, RobotError
-from robocn_ros.model.formats.mesh import mesh_vertices
 from robocn_ros.model.load import load_legged_robot, load_robot, read_description
 from support import workshop
 from support.robot_files import HEXAPOD, published_file, robot_of
@@ -42,6 +41,8 @@ def pendulum(joint='type="continuous"', inside="", link=""):
         ("cat.urdf", CAT.replace("\n", "\r\n").encode()),
         ("cat.urdf", declared("ISO-8859-1")),
         ("cat.urdf", declared("UTF-16")),
+        ("cat.urdf", CAT.encode() + "<!-- 90° -- or so -->".encode("cp1252")),
+        ("cat.urdf", CAT.replace("<robot ", '<robot xmlns="http://www.ros.org" ').encode()),
         ("cat.urdf", b"\n  " + declared("UTF-8")),
         ("mes robots/é 100%.URDF", CAT.encode()),
         ("cat.urdf", CAT.replace('"0.06 ', '" 6E-2\t').encode()),
@@ -62,9 +63,15 @@ def test_a_file_saved_another_way_gives_the_same_robot(tmp_path, name, data):
     ("text", "message"),
     [
         ("", "it is empty"),
-        (CAT[: CAT.index("<limit") + 9], "line 3: .* inside <joint>: the file is truncated"),
-        ("<sdf/>", "line 1: a URDF starts with <robot>, not <sdf>"),
-        ("<robot><link></robot>", r"line 1: not valid XML \(mismatched tag"),
+        (CAT[: CAT.index("<limit") + 9], "line 3: the file is truncated"),
+        ("<launch/>", "line 1: <launch> is not URDF's <robot>, <sdf> or <mujoco>"),
+        (pendulum().replace('"j"', '"hip & knee"'), "line 4: a bare & .*write &amp;"),
+        (pendulum(link="R&D lab"), "line 3: a bare &"),
+        (CAT.encode("cp1252"), r"line \d+: it is not UTF-8"),
+        (b'<?xml version="1.0" encoding="utf-16"?><robot/>', "line 1: .*encoding"),
+        (pendulum(inside='<origin quat_xyzw="0 0 0 0"/>'), "line 4: a quaternion cannot be"),
+        (pendulum(inside='<origin rpy="1 0 0" quat_xyzw="0 0 0 1"/>'), "line 4: .*keep one"),
+        ("<robot><link></robot>", r"line 1: not valid XML \(.*mismatch"),
         (pendulum(inside='<origin xyz="120 0 0"/>'), "line 4: .*millimetres, write 0.12"),
         (pendulum(inside='<origin xyz="0,1 0 0"/>'), "line 4: <origin> xyz .*use points"),
         (pendulum(inside='<origin rpy="nan 0 0"/>'), "line 4: <origin> rpy must be 3 finite"),
@@ -76,7 +83,7 @@ def test_a_file_saved_another_way_gives_the_same_robot(tmp_path, name, data):
         (pendulum().replace('link="a"', 'link="b"'), "closed loop"),
         ('<robot><link name="a"/><link name="b"/></robot>', "no joint connects a, b"),
     ],
-    ids=range(14),
+    ids=range(20),
 )
 def test_a_broken_file_is_told_by_name_line_and_cause(tmp_path, text, message):
     with pytest.raises(RobotError, match=f"robot.urdf: .*{message}"):
@@ -91,12 +98,15 @@ LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     ("make", "message"),
     [
         (lambda: "<robot>" + " " * 11_000_000, "larger than the limit"),
-        (lambda: "<robot>" + "<a>" * 5000, "nested deeper than the limit of 100"),
-        (lambda: f'<!DOCTYPE r [<!ENTITY e0 "ha">{LAUGHS}]><robot>&e9;</robot>', "another entity"),
-        (lambda: '<!DOCTYPE r [<!ENTITY e SYSTEM "other.txt">]><robot>&e;</robot>', "or file"),
+        (lambda: "<robot>" + "<a>" * 5000, "depth"),
+        (lambda: f'<!DOCTYPE r [<!ENTITY e0 "ha">{LAUGHS}]><robot>&e9;</robot>', "entit"),
+        (
+            lambda: '<!DOCTYPE r [<!ENTITY e SYSTEM "other.txt">]><robot>&e;</robot>',
+            "refers to the file",
+        ),
         (
             lambda: f'<!DOCTYPE r [<!ENTITY e "{"a" * 9000}">]><robot name="{"&e;" * 9000}"/>',
-            "could expand past the limit",
+            "entit",
         ),
         (
             lambda: "<robot>{}</robot>".format("".join(f'<link name="{n}"/>' for n in range(2001))),
@@ -116,9 +126,12 @@ def test_a_file_past_a_limit_is_refused(tmp_path, make, message, suffix):
         ("<link name=\"${'a' * 10**9}\"/>", "more memory than the limit"),
         ('<xacro:include filename="laughs.xacro"/>', "included file .*laughs.xacro.*entity"),
         ('<xacro:include filename="gone.xacro"/>', "gone.xacro: cannot be read"),
-        ('<link name="$(find nowhere)"/>', "package nowhere was not found"),
+        (
+            '<link name="$(find nowhere)"/>',
+            "robot.xacro: xacro: package nowhere was not found: source its workspace$",
+        ),
         ('<link name="${lenght}"/>', "'lenght' is not defined"),
-        ('<link name="$(arg size)"/>', "size"),
+        ('<link name="$(arg size)"/>', 'give xacro_args:="size:=VALUE"'),
         pytest.param('<link name="${9**9**9}"/>', "past the limit", marks=pytest.mark.slow),
     ],
 )
@@ -138,10 +151,18 @@ def test_xacro_takes_arguments():
 
 def test_xacro_finds_its_own_package_without_ros(tmp_path):
     (tmp_path / "package.xml").write_text("<package><name>my_dog</name></package>")
-    part = '<?xml version="1.0" encoding="latin-1"?>' + XACRO.format('<link name="é"/>')
+    part = '<?xml version="1.0" encoding="ISO-8859-1"?>' + XACRO.format('<link name="é"/>')
     (tmp_path / "part.xacro").write_bytes(part.encode("latin-1"))
     text = XACRO.format('<xacro:include filename="$(find my_dog)/part.xacro"/>')
     assert load_robot(read(tmp_path, text, "urdf/dog.urdf")).root_link == "é"
+
+
+def test_a_xacro_argument_may_name_a_package(tmp_path):
+    (tmp_path / "package.xml").write_text("<package><name>my_dog</name></package>")
+    (tmp_path / "part.xacro").write_text(XACRO.format('<link name="found"/>'))
+    text = XACRO.format('<xacro:include filename="$(arg part)"/>')
+    urdf = read(tmp_path, text, "urdf/dog.xacro", "part:=$(find my_dog)/part.xacro")
+    assert load_robot(urdf).root_link == "found"
 
 
 def with_mesh(address):
@@ -172,32 +193,6 @@ def test_missing_meshes_are_a_warning_and_the_robot_still_stands(tmp_path):
     robot = load_legged_robot(workshop.cad_dog(tmp_path / "meshes"))
     assert re.match("These meshes were not found.*base.STL", robot.warnings[0])
     assert robot.hip_height == pytest.approx(robot_of("cad_dog").hip_height, rel=0.05)
-
-
-COLLADA = """<COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema">
-<asset><unit meter="0.5"/></asset><library_geometries><geometry id="g"><mesh>
-<source id="s"><float_array>0 0 0 2 0 0</float_array></source>
-<vertices><input semantic="POSITION" source="#s"/></vertices></mesh></geometry></library_geometries>
-<library_visual_scenes><visual_scene><node><translate>2 4 6</translate><node>
-<rotate>0 0 1 90</rotate><instance_geometry url="#g"/></node></node></visual_scene>
-</library_visual_scenes></COLLADA>"""
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "count"),
-    [
-        ("m.obj", "v 1 2 3\r\nvn 0 0 1\nv 1 3 3 0.5 0.5 0.5\n", 2),
-        ("m.stl", "solid m\n facet normal 0 0 1\n  vertex 1 2 3\n  vertex 1 3e0 3\n", 2),
-        ("m.dae", COLLADA, 2),
-        ("m.dae", COLLADA[:200], 0),
-        ("m.obj", "v one two three", 0),
-        ("m.glb", "glTF", 0),
-    ],
-    ids=range(6),
-)
-def test_mesh_vertices_are_read_or_left_out(tmp_path, name, text, count):
-    (tmp_path / name).write_text(text)
-    assert mesh_vertices(tmp_path / name) == pytest.approx(np.array([[1, 2, 3], [1, 3, 3]])[:count])
 
 
 @pytest.mark.parametrize(

@@ -79,9 +79,9 @@ def test_a_controller_in_the_urdf_does_not_fight_ours():
 
 @pytest.mark.parametrize("engine", ["mujoco", pytest.param("gazebo", marks=pytest.mark.slow)])
 def test_names_that_an_engine_reserves_or_would_misread_do_no_harm(engine):
-    text = benches.bench_urdf().replace('"slab"', '"world"').replace('"arm"', '"a::b &lt;é&gt;"')
+    text = benches.bench_urdf().replace('"arm"', '"world"').replace('"slab"', '"a::b &lt;é&gt;"')
     text = text.replace('"spindle"', '"flywheel"').replace('"bench"', '"__my robot__"')
-    robot = load_robot(text, feet=("world",))
+    robot = load_robot(text, feet=("a::b <é>",))
     with running(engine, robot, benches.still_state(robot, 0.2)) as simulator:
         joints = simulator.step(aim([0.0, 0.3]), 0.8).joints
         assert simulator.truth().base_position[2] == pytest.approx(0.05, abs=0.003)

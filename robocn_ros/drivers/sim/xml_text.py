@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
+from lxml.etree import Element, SubElement
 
 
 def as_text(value: Any) -> str:

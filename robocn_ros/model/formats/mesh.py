@@ -1,20 +1,20 @@
-"""The vertices of STL, OBJ and COLLADA meshes: enough to tell where a link ends."""
+"""The vertices of STL, OBJ, COLLADA, GLB and PLY meshes: enough to tell where a link ends.
+
+Assimp reads them, as it does for RViz, through coal, which comes with Pinocchio.
+"""
 
 from __future__ import annotations
 
 import functools
-import math
-import re
-from collections.abc import Iterator
+import os
 from pathlib import Path
-from xml.etree.ElementTree import Element
 
+import coal
 import numpy as np
-import pinocchio as pin
+from lxml import etree
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import RobotError
-from robocn_ros.model.formats.xml_tree import parse_xml
 
 LARGEST_MESH = 100_000_000
 """Bytes."""
@@ -22,77 +22,69 @@ LARGEST_MESH = 100_000_000
 STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 """One triangle of a binary STL file."""
 
-_VERTEX_LINE = re.compile(rb"^[ \t]*(?:v|vertex)[ \t]+(\S+[ \t]+\S+[ \t]+\S+)", re.MULTILINE)
+_FORMATS = (".stl", ".obj", ".dae", ".glb", ".gltf", ".ply")
+_CUT_SHORT = "it is cut short"
 
 
 def mesh_vertices(path: Path) -> Floats:
-    """Return a row for each vertex, or no rows if the file cannot be read."""
-    try:
-        status = path.stat()
-        if path.is_file() and status.st_size <= LARGEST_MESH:
-            return _vertices(path, status.st_mtime_ns)
-    except (OSError, ValueError, KeyError, IndexError, RobotError):
-        pass
-    return np.empty((0, 3))
+    """Return a row for each vertex.
+
+    Raises:
+        RobotError: saying why the file cannot be read.
+    """
+    return _vertices(path, _modified(path))
+
+
+def mesh_reach(path: Path) -> float:
+    """The largest coordinate of any vertex. It raises as `mesh_vertices` does."""
+    return _reach(path, _modified(path))
+
+
+def _modified(path: Path) -> int:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        raise RobotError("it cannot be opened")
+    if path.stat().st_size > LARGEST_MESH:
+        raise RobotError(f"it is larger than the limit of {LARGEST_MESH // 10**6} MB")
+    return path.stat().st_mtime_ns
+
+
+@functools.lru_cache(maxsize=4096)
+def _reach(path: Path, modified: int) -> float:
+    return float(np.abs(_vertices(path, modified)).max())
 
 
 @functools.lru_cache(maxsize=16)
-def _vertices(path: Path, _modified: int) -> Floats:
-    data = path.read_bytes()
-    suffix = path.suffix.lower()
+def _vertices(path: Path, modified: int) -> Floats:
+    data, suffix = path.read_bytes(), path.suffix.lower()
+    if data.startswith(b"version https://git-lfs"):
+        raise RobotError("it is a Git LFS pointer: run `git lfs pull`")
+    if suffix not in _FORMATS:
+        raise RobotError(f"its format is not one of {', '.join(_FORMATS)}")
     triangles = int.from_bytes(data[80:84], "little")
-    if suffix == ".dae":
-        points = _collada(parse_xml(data.decode("utf-8-sig", "replace"), largest=LARGEST_MESH))
-    elif suffix == ".stl" and triangles and len(data) >= 84 + triangles * STL_FACET.itemsize:
-        # A binary file may begin with "solid" too, so its length decides.
+    if suffix == ".stl" and triangles and len(data) >= 84 + triangles * STL_FACET.itemsize:
+        # The commonest format by far, and ten times as fast this way: 3 ms a megabyte against 30.
         points = np.frombuffer(data, STL_FACET, triangles, 84)["corners"].reshape(-1, 3)
-    elif suffix in (".stl", ".obj"):
-        points = _numbers(b" ".join(_VERTEX_LINE.findall(data)).decode()).reshape(-1, 3)
+    elif suffix == ".stl" and b"endsolid" not in data[-1000:].lower():
+        raise RobotError(f"{_CUT_SHORT}, or is not STL")
     else:
-        raise ValueError(suffix)
-    return points[np.isfinite(points).all(axis=1)].astype(float)
+        metres = _collada_unit(data) if suffix == ".dae" else 1.0
+        try:
+            model = coal.MeshLoader(coal.NODE_TYPE.BV_AABB).load(str(path))
+            points = metres * np.array(model.vertices())
+        except (ValueError, RuntimeError, MemoryError):
+            raise RobotError(f"{_CUT_SHORT}, is damaged or has no triangles") from None
+    if not np.isfinite(points).all():
+        points = points[np.isfinite(points).all(axis=1)]
+    if not len(points):
+        raise RobotError("it has no triangles")
+    return points.astype(float)
 
 
-def _numbers(text: str | None) -> Floats:
-    return np.array((text or "").split(), dtype=float)
-
-
-def _collada(root: Element) -> Floats:
-    """Like RViz, apply the file's unit and its nodes' transforms, and ignore its up axis."""
-    by_id = {"#" + element.get("id", ""): element for element in root.iter()}
-    unit = root.find("asset/unit")
-    metres = 1.0 if unit is None else float(unit.get("meter", "1"))
-    parts = [np.empty((0, 3))]
-    pending = [(node, np.eye(4)) for node in root.findall("library_visual_scenes/*/node")]
-    for _ in range(10_000):  # Instances can refer to each other in a circle.
-        if not pending:
-            break
-        node, pose = pending.pop()
-        for transform in _transforms(node):
-            pose = pose @ transform
-        for instance in node.findall("instance_geometry"):
-            for entry in by_id[instance.attrib["url"]].findall("mesh/vertices/input"):
-                if entry.get("semantic") == "POSITION":
-                    points = _numbers(by_id[entry.attrib["source"]].findtext("float_array"))
-                    parts.append(points.reshape(-1, 3) @ pose[:3, :3].T + pose[:3, 3])
-        if sum(map(len, parts)) > LARGEST_MESH // 24:
-            raise ValueError("too many vertices")
-        pending += [(child, pose) for child in node.findall("node")]
-        pending += [(by_id[link.attrib["url"]], pose) for link in node.findall("instance_node")]
-    return np.vstack(parts) * metres
-
-
-def _transforms(node: Element) -> Iterator[Floats]:
-    for element in node:
-        if element.tag not in ("matrix", "translate", "scale", "rotate"):
-            continue
-        values, transform = _numbers(element.text), np.eye(4)
-        if element.tag == "matrix":
-            transform[:] = values.reshape(4, 4)
-        elif element.tag == "translate":
-            transform[:3, 3] = values
-        elif element.tag == "scale":
-            transform[:3, :3] *= values
-        else:
-            transform[:3, :3] = pin.exp3(values[:3] * math.radians(values[3]))
-        yield transform
+def _collada_unit(data: bytes) -> float:
+    """Like RViz, apply the file's unit, which coal leaves out, and ignore its up axis."""
+    try:
+        root = etree.fromstring(data, etree.XMLParser(huge_tree=True, resolve_entities=False))
+        unit = root.find("{*}asset/{*}unit")
+        return 1.0 if unit is None else float(unit.get("meter", "1").replace(",", "."))
+    except (etree.XMLSyntaxError, ValueError):
+        raise RobotError(f"{_CUT_SHORT}, or is not COLLADA") from None

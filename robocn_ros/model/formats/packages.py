@@ -9,11 +9,15 @@ from pathlib import Path
 from urllib.parse import unquote
 
 _PACKAGE_NAME = re.compile(rb"<name>\s*(\S+?)\s*</name>")
+_SEARCH_PATHS = {
+    "AMENT_PREFIX_PATH": "share",
+    **dict.fromkeys(("ROS_PACKAGE_PATH", "GZ_SIM_RESOURCE_PATH", "GAZEBO_MODEL_PATH"), ""),
+}
 _LEVELS = 6  # How far above a description its package may be.
 
 
 def _installed(package: str) -> Iterator[Path]:
-    for variable, below in (("AMENT_PREFIX_PATH", "share"), ("ROS_PACKAGE_PATH", "")):
+    for variable, below in _SEARCH_PATHS.items():
         for prefix in filter(None, os.environ.get(variable, "").split(os.pathsep)):
             yield Path(prefix, below, package)
 

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
-from xml.etree.ElementTree import Element
+from urllib.parse import unquote
 
 import numpy as np
 import pinocchio as pin
+from lxml import etree
+from lxml.etree import Element
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import RobotError, suggestion
-from robocn_ros.model.description import Description, Follows, Joint, Link, Solid, listed
+from robocn_ros.core.rotations import to_matrix
+from robocn_ros.model.description import Description, Follows, Joint, Link, Loop, Solid, listed
+from robocn_ros.model.formats.mesh import mesh_reach
 from robocn_ros.model.formats.packages import find_mesh
-from robocn_ros.model.formats.xml_tree import fault, parse_xml
+from robocn_ros.model.formats.xml_tree import fault, name_of, numbers, parse_xml
 from robocn_ros.model.inertia import with_usable_inertias
 
 Notes = dict[str, list[str]]
@@ -32,47 +38,51 @@ _KINDS: Mapping[str, Any] = {
     "floating": "fixed",
     "planar": "fixed",
 }
-_SIZES: Mapping[Any, tuple[tuple[str, tuple[float, ...]], ...]] = {
+SIZES: Mapping[Any, tuple[tuple[str, tuple[float, ...]], ...]] = {
     "box": (("size", (0, 0, 0)),),
     "sphere": (("radius", (0,)),),
     "cylinder": (("radius", (0,)), ("length", (0,))),
     "capsule": (("radius", (0,)), ("length", (0,))),
     "mesh": (("scale", (1, 1, 1)),),
 }
+"""Each shape's attributes in the order of Solid.size, with their defaults."""
+_GRAMMAR = {  # The attributes and the children of what says where a link is.
+    "link": ("name", "inertial visual collision"),
+    "joint": ("name type", "origin parent child axis limit mimic dynamics calibration"),
+    "inertial": ("", "origin mass inertia"),
+    "visual": ("name", "origin geometry material"),
+    "collision": ("name", "origin geometry"),
+    "geometry": ("", "box sphere cylinder capsule mesh"),
+    "mesh": ("filename scale", ""),
+    "origin": ("xyz rpy quat_xyzw", ""),
+    "axis": ("xyz", ""),
+    "mimic": ("joint multiplier offset", ""),
+    "limit": ("lower upper effort velocity acceleration deceleration jerk", ""),
+}
+_PLACING = {"origin", "pose", "xyz", "rpy", "pos", "quat", "quat_xyzw", "euler", "axis", "scale"}
+_FIXTURES = ("world", "map", "odom", "earth")
 MOST_LINKS = 2000
 MOST_MOVING_JOINTS = 250
 
 
-def numbers(element: Element | None, attribute: str, *default: float) -> tuple[float, ...]:
-    """As many finite numbers as `default` has, which stands in for a missing attribute."""
-    text = "" if element is None else element.get(attribute, "").strip()
-    if element is None or not text:
-        return default
-    try:
-        values = tuple(float(word) for word in text.split())
-    except ValueError:
-        values = ()
-    largest = math.inf if element.tag == "limit" else 1e12
-    if len(values) != len(default) or not all(abs(value) <= largest for value in values):
-        wanted = "a finite number" if len(default) == 1 else f"{len(default)} finite numbers"
-        hint = " (use points for decimals and spaces between numbers)" if "," in text else ""
-        raise fault(
-            element, f"<{element.tag}> {attribute} must be {wanted}, not {text!r:.60}{hint}"
-        )
-    return values
+def quaternion_rotation(element: Element, xyzw: tuple[float, ...]) -> Floats:
+    """The rotation of a quaternion that `element` gives."""
+    x, y, z, w = xyzw
+    if math.hypot(x, y, z, w) < 1e-6:
+        raise fault(element, "a quaternion cannot be all zeros: no rotation is 0 0 0 1")
+    return to_matrix((x, y, z, w))
 
 
-def name_of(element: Element) -> str:
-    """The element's name, which it must have."""
-    if not element.get("name"):
-        raise fault(element, f"a <{element.tag}> has no name")
-    return element.attrib["name"]
-
-
-def _origin(parent: Element | None) -> Floats:
+def read_origin(parent: Element | None) -> Floats:
+    """The 4×4 pose of an element's <origin>."""
     element = None if parent is None else parent.find("origin")
     pose = np.eye(4)
-    pose[:3, :3] = pin.rpy.rpyToMatrix(*numbers(element, "rpy", 0.0, 0.0, 0.0))
+    if element is None or element.get("quat_xyzw") is None:
+        pose[:3, :3] = pin.rpy.rpyToMatrix(*numbers(element, "rpy", 0.0, 0.0, 0.0))
+    elif any(numbers(element, "rpy", 0.0, 0.0, 0.0)):
+        raise fault(element, "<origin> has both rpy and quat_xyzw: keep one")
+    else:
+        pose[:3, :3] = quaternion_rotation(element, numbers(element, "quat_xyzw", 0, 0, 0, 1))
     pose[:3, 3] = numbers(element, "xyz", 0, 0, 0)
     return pose
 
@@ -81,18 +91,18 @@ def _solids(
     link: Element, tag: str, palette: Mapping[str, Element], warnings: Notes
 ) -> tuple[Solid, ...]:
     solids = []
-    for element in link.findall(tag):
+    for number, element in enumerate(link.findall(tag)):
         shape = element.find("geometry/*")
-        if shape is None or shape.tag not in _SIZES:
+        if shape is None or shape.tag not in SIZES:
             continue
         kind: Any = shape.tag
-        size = sum((numbers(shape, name, *default) for name, default in _SIZES[kind]), ())
+        size = sum((numbers(shape, name, *default) for name, default in SIZES[kind]), ())
         mesh = None
         if kind == "mesh":
             mesh = find_mesh(shape.get("filename", ""))
             if mesh is None:
                 note = "These meshes were not found, and are left out: {}."
-                warnings.setdefault(note, []).append(shape.get("filename", ""))
+                warnings.setdefault(note, []).append(_shortened(unquote(shape.get("filename", ""))))
                 continue
         elif min(size) <= 0:
             continue
@@ -102,24 +112,46 @@ def _solids(
         colour: Any = None
         if paint is not None and len(paint.get("rgba", "").split()) == 4:
             colour = tuple(min(max(part, 0.0), 1.0) for part in numbers(paint, "rgba", 1, 1, 1, 1))
-        solids.append(Solid(kind, _origin(element), size, mesh, colour))
+        solids.append(Solid(kind, read_origin(element), size, mesh, colour, number))
     return tuple(solids)
 
 
-def read_link(element: Element, palette: Mapping[str, Element], warnings: Notes) -> Link:
-    """Read a <link>. `palette` has the <color> of each named material."""
-    origin, tensor = _origin(element.find("inertial")), element.find("inertial/inertia")
+def read_inertial(link: Element) -> tuple[float, Floats, Floats]:
+    """A <link>'s mass, centre of mass and inertia, as Link has them."""
+    origin, tensor = read_origin(link.find("inertial")), link.find("inertial/inertia")
     inertia = np.array(
         [[numbers(tensor, "i" + min(a, b) + max(a, b), 0.0)[0] for b in "xyz"] for a in "xyz"]
     )
+    mass = max(0.0, *numbers(link.find("inertial/mass"), "value", 0.0))
+    return mass, origin[:3, 3], origin[:3, :3] @ inertia @ origin[:3, :3].T
+
+
+def _link(element: Element, palette: Mapping[str, Element], warnings: Notes) -> Link:
+    """Read a <link>. `palette` has the <color> of each named material."""
     return Link(
         name_of(element),
-        max(0.0, *numbers(element.find("inertial/mass"), "value", 0.0)),
-        origin[:3, 3],
-        origin[:3, :3] @ inertia @ origin[:3, :3].T,
+        *read_inertial(element),
         _solids(element, "visual", palette, warnings),
         _solids(element, "collision", palette, warnings),
     )
+
+
+def _ignored(element: Element) -> Iterator[str]:
+    """What in a link or a joint may be meant to place it, but is not URDF."""
+    attributes, children = (names.split() for names in _GRAMMAR[str(element.tag)])
+    for name in map(str, element.keys()):
+        is_suspect = element.tag in ("origin", "axis", "mimic") or name in _PLACING
+        if name not in attributes and ((hint := suggestion(name, attributes)) or is_suspect):
+            yield f"{name} in <{element.tag!s}>{hint}"
+    for child in element.iterchildren(etree.Element):
+        tag = str(child.tag)
+        if tag not in children:
+            if (hint := suggestion(tag, children)) or tag in _PLACING:
+                yield f"<{tag}> in <{element.tag!s}>{hint}"
+        elif tag in ("origin", "axis") and element.find(tag) is not child:
+            yield f"a second <{tag}> in <{element.tag!s}>"
+        elif tag in _GRAMMAR:
+            yield from _ignored(child)
 
 
 def _range(element: Element, assumptions: Notes, warnings: Notes) -> tuple[float, float]:
@@ -142,7 +174,7 @@ def _range(element: Element, assumptions: Notes, warnings: Notes) -> tuple[float
     return lower, upper
 
 
-def read_joint(element: Element, assumptions: Notes, warnings: Notes) -> Joint:
+def _joint(element: Element, assumptions: Notes, warnings: Notes) -> Joint:
     """Read a <joint>. Its mimic tag is not yet traced back."""
     name, kind = name_of(element), element.get("type", "")
     if kind not in _KINDS:
@@ -152,7 +184,7 @@ def read_joint(element: Element, assumptions: Notes, warnings: Notes) -> Joint:
     ends = [element.find(f"{tag}[@link]") for tag in ("parent", "child")]
     if ends[0] is None or ends[1] is None:
         raise fault(element, f"joint {name} needs a <parent link=...> and a <child link=...>")
-    origin = _origin(element)
+    origin = read_origin(element)
     offset = float(np.linalg.norm(origin[:3, 3]))
     if offset > LONGEST_OFFSET:
         raise fault(
@@ -160,7 +192,7 @@ def read_joint(element: Element, assumptions: Notes, warnings: Notes) -> Joint:
             f"joint {name} is {offset:g} m from its parent. URDF lengths are metres: "
             f"if that is millimetres, write {offset / 1000:g}",
         )
-    parent, child = ends[0].attrib["link"], ends[1].attrib["link"]
+    parent, child = ends[0].get("link", ""), ends[1].get("link", "")
     if _KINDS[kind] == "fixed":
         return Joint(name, "fixed", parent, child, origin, np.array([1.0, 0.0, 0.0]))
     axis = np.array(numbers(element.find("axis"), "xyz", 1.0, 0.0, 0.0))
@@ -195,16 +227,17 @@ def parse_urdf(text: str) -> Description:
     Raises:
         RobotError: naming the cause and the line.
     """
-    return with_usable_inertias(_with_meshes_in_metres(read_tree(parse_xml(text), text)))
+    description = _without_fixture(read_tree(parse_xml(text), text))
+    return with_usable_inertias(_with_usable_meshes(description))
 
 
 def read_tree(robot: Element, text: str) -> Description:
     """Read the links and joints under a <robot> as they are written, checking that they connect."""
     if robot.tag != "robot":
-        raise fault(robot, f"a URDF starts with <robot>, not <{robot.tag:.40}>")
+        raise fault(robot, f"<{robot.tag!s:.40}> is not URDF's <robot>, <sdf> or <mujoco>")
     for element in robot:
-        if element.tag.startswith("xacro:"):
-            raise fault(element, f"<{element.tag:.40}> is xacro: expand it first")
+        if element.prefix == "xacro" or str(element.tag).startswith("xacro:"):
+            raise fault(element, "this is xacro: expand it first")
     assumptions: Notes = {}
     warnings: Notes = {}
     palette = {
@@ -215,10 +248,18 @@ def read_tree(robot: Element, text: str) -> Description:
     link_tags, joint_tags = _by_name(robot, "link"), _by_name(robot, "joint")
     if not link_tags:
         raise fault(robot, "the robot has no links")
-    links = {name: read_link(tag, palette, warnings) for name, tag in link_tags.items()}
-    joints = {name: read_joint(tag, assumptions, warnings) for name, tag in joint_tags.items()}
+    links = {name: _link(tag, palette, warnings) for name, tag in link_tags.items()}
+    joints = {name: _joint(tag, assumptions, warnings) for name, tag in joint_tags.items()}
     if sum(joint.kind != "fixed" for joint in joints.values()) > MOST_MOVING_JOINTS:
         raise RobotError(f"there are more moving joints than the limit of {MOST_MOVING_JOINTS}")
+    for name, tag in (*link_tags.items(), *joint_tags.items()):
+        for ignored in _ignored(tag):
+            note = f"{ignored:.200} is not URDF, and is ignored".replace("{", "{{").replace(
+                "}", "}}"
+            )
+            warnings.setdefault(note + ": see {}.", []).append(name)
+    passive = {element.get("name") for element in robot.findall("passive_joint")}
+    joints = {name: replace(joint, passive=name in passive) for name, joint in joints.items()}
     for name, joint in joints.items():
         if joint.follows and joint.follows.source not in joints:
             note = "The joint that is mimicked does not exist, so these have their own motors: {}."
@@ -233,12 +274,20 @@ def read_tree(robot: Element, text: str) -> Description:
         tuple(_traced(joint, joints, joint_tags[joint.name]) for joint in ordered),
         _sentences(assumptions),
         _sentences(warnings),
+        loops=tuple(_loops(robot, links)),
+        keyframes={
+            name_of(state): {
+                name_of(joint): numbers(joint, "value", 0.0)[0] for joint in state.findall("joint")
+            }
+            for state in robot.findall("group_state")
+        },
     )
 
 
 def _sentences(notes: Notes) -> tuple[str, ...]:
     """Fill each note with its names."""
-    return tuple(note.format(listed(list(dict.fromkeys(names)))) for note, names in notes.items())
+    filled = (note.format(listed([*dict.fromkeys(names)], 300)) for note, names in notes.items())
+    return tuple(itertools.islice(filled, 20))
 
 
 def _by_name(robot: Element, tag: str) -> dict[str, Element]:
@@ -298,33 +347,103 @@ def _traced(joint: Joint, joints: Mapping[str, Joint], tag: Element) -> Joint:
     return replace(joint, follows=follows)
 
 
-def _with_meshes_in_metres(description: Description) -> Description:
-    """Shrink unscaled meshes if the smallest file dwarfs the robot, as a CAD export's may."""
+def _loops(robot: Element, links: Mapping[str, Link]) -> Iterator[Loop]:
+    for element in robot.findall("loop_joint"):
+        ends = element.findall("link1") + element.findall("link2")
+        if len(ends) != 2 or any(end.get("link") not in links for end in ends):
+            raise fault(element, "a <loop_joint> needs a <link1> and a <link2> that name links")
+        first, second = (np.array(numbers(end, "xyz", 0, 0, 0)) for end in ends)
+        names = ends[0].get("link", ""), ends[1].get("link", "")
+        yield Loop(name_of(element), names, (first, second))
 
-    def unscaled(solid: Solid) -> bool:
-        return solid.mesh is not None and abs(solid.size[0]) == 1.0
 
-    def shrunk(solids: tuple[Solid, ...]) -> tuple[Solid, ...]:
+def _without_fixture(description: Description) -> Description:
+    """Drop a root that is a fixed frame of REP 105, with all that it holds but the robot."""
+    while (fixture := description.root).strip("/").lower() in _FIXTURES:
+        branches: dict[str, list[Joint]] = {}
+        for joint in description.joints:  # They are depth first.
+            if joint.parent == fixture:
+                branch = branches[joint.child] = []
+            branch.append(joint)
+        motors = {top: sum(j.kind != "fixed" for j in below) for top, below in branches.items()}
+        if not motors:
+            break
+        if sum(map(bool, motors.values())) > 1:
+            return _with_root_renamed(description)
+        root = max(motors, key=motors.__getitem__)
+        kept = [joint.child for joint in branches[root]]
+        description = replace(
+            description,
+            root=root,
+            links={name: description.links[name] for name in kept},
+            joints=tuple(branches[root][1:]),
+            loops=tuple(loop for loop in description.loops if set(loop.links) <= set(kept)),
+            assumptions=(
+                *description.assumptions,
+                f"{fixture} is a fixed frame and no part of the robot, whose root is {root}.",
+            ),
+        )
+    return description
+
+
+def _with_root_renamed(description: Description) -> Description:
+    """A trunk that bears a fixed frame's name: the limbs hang straight from it."""
+    old, new = description.root, f"{description.root}_trunk"
+    links = {new if name == old else name: link for name, link in description.links.items()}
+    links[new] = replace(links[new], name=new)
+    return replace(
+        description,
+        root=new,
+        links=links,
+        joints=tuple(replace(j, parent=new) if j.parent == old else j for j in description.joints),
+        loops=tuple(
+            loop._replace(links=(new if a == old else a, new if b == old else b))
+            for loop in description.loops
+            for a, b in [loop.links]
+        ),
+        assumptions=(*description.assumptions, f"{old} names a fixed frame: the root is {new}."),
+    )
+
+
+def _with_usable_meshes(description: Description) -> Description:
+    """Leave out the meshes that cannot be read, and shrink those that are in millimetres."""
+    links, span = description.links, description.span()
+    solids = [solid for link in links.values() for solid in link.visuals + link.collisions]
+    reaches, warnings = {}, dict[str, list[str]]()
+    for mesh in dict.fromkeys(solid.mesh for solid in solids if solid.mesh):
+        try:
+            reaches[mesh] = mesh_reach(mesh)
+        except RobotError as error:
+            note = f"These meshes are left out: {{}}. Of each, {error}."
+            warnings.setdefault(note, []).append(_shortened(str(mesh)))
+    unscaled = {s.mesh for s in solids if s.mesh in reaches and abs(s.size[0]) == 1.0 and span}
+    # Where one mesh dwarfs the robot, so that the exporter wrote millimetres, a screw's may not.
+    most = 2 * span if any(reaches[mesh] > 15 * span for mesh in unscaled) else math.inf
+    large = [mesh for mesh in reaches if mesh in unscaled and reaches[mesh] > most]
+    if large:
+        note = 'These meshes are read as millimetres: {}. Give each scale="0.001 0.001 0.001".'
+        warnings[note] = [mesh.name for mesh in large]
+
+    def usable(solids: tuple[Solid, ...]) -> tuple[Solid, ...]:
         return tuple(
             replace(solid, size=tuple(1e-3 * part for part in solid.size))
-            if unscaled(solid)
+            if solid.mesh in large and abs(solid.size[0]) == 1.0
             else solid
             for solid in solids
+            if solid.mesh is None or solid.mesh in reaches
         )
 
-    links, span = description.links, description.span()
-    meshes = [s for link in links.values() for s in link.visuals + link.collisions if unscaled(s)]
-    if not meshes or not span:
-        return description
-    sample = min(meshes, key=lambda solid: solid.mesh.stat().st_size if solid.mesh else 0)
-    if np.abs(sample.vertices()).max(initial=0.0) < 15 * span:
-        return description
-    warning = 'The meshes are read as millimetres. Give each scale="0.001 0.001 0.001".'
     return replace(
         description,
         links={
-            name: replace(link, visuals=shrunk(link.visuals), collisions=shrunk(link.collisions))
+            name: replace(link, visuals=usable(link.visuals), collisions=usable(link.collisions))
             for name, link in links.items()
         },
-        warnings=(*description.warnings, warning),
+        warnings=description.warnings + _sentences(warnings),
     )
+
+
+def _shortened(address: str) -> str:
+    """A mesh's address for a message. A long one loses its start, never the file's name."""
+    name = re.split(r"[/\\]", address)[-1]
+    return address if len(address) <= 80 else "…" + address[-max(79, len(name)) :]

@@ -13,6 +13,7 @@ import pinocchio as pin
 
 from robocn_ros.core.arrays import Vector3
 from robocn_ros.core.errors import RobotError
+from robocn_ros.model.formats.xml_tree import spaced
 
 ORIGIN: Vector3 = (0.0, 0.0, 0.0)
 X: Vector3 = (1.0, 0.0, 0.0)
@@ -202,8 +203,7 @@ def _surface(part: Part) -> float:
 
 
 def _numbers(*values: float) -> str:
-    # Rounding drops float noise; adding zero drops the sign of -0.
-    return " ".join(f"{round(float(value), 14) + 0.0:.10g}" for value in values)
+    return spaced(values)
 
 
 def _add_shape(link: ET.Element, role: str, part: Part) -> ET.Element:

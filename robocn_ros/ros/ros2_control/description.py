@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
 
 import pinocchio as pin
+from lxml import etree
+from lxml.etree import Element
 
 from robocn_ros.core.errors import InputError
 from robocn_ros.core.state import State
@@ -69,8 +69,8 @@ def controlled_urdf(
 
 def as_xml(element: Element) -> str:
     """Indented text."""
-    ElementTree.indent(element)
-    return ElementTree.tostring(element, encoding="unicode") + "\n"
+    etree.indent(element)
+    return etree.tostring(element, encoding="unicode") + "\n"
 
 
 def _add_gazebo(root: Element, robot: Robot, first: State, rate: float, controllers: Path) -> None:

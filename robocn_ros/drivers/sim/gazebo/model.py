@@ -6,10 +6,10 @@ import math
 import re
 from collections.abc import Mapping
 from typing import Any
-from xml.etree.ElementTree import Element
 
 import numpy as np
 import pinocchio as pin
+from lxml.etree import Element
 
 from robocn_ros.core.arrays import Floats, Indices
 from robocn_ros.core.state import Level, Notice
@@ -69,7 +69,7 @@ def _mount(sensor: Element, link: Element, frame: str) -> None:
     pose = sensor.find("pose")
     if pose is None:
         pose = child(sensor, "pose", (0, 0, 0, 0, 0, 0))
-    pose.attrib = {key: value for key, value in pose.items() if key != "frame"}
+    pose.attrib.pop("frame", "")
     pose.set("relative_to", frame)
     link.append(sensor)
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from typing import Any
-from xml.etree.ElementTree import Element
 
 import numpy as np
 import pinocchio as pin
+from lxml.etree import Element
 
 from robocn_ros.drivers.sim.xml_text import child
 

@@ -7,13 +7,12 @@ import os
 import re
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
 
 import numpy as np
 import pinocchio as pin
+from lxml import etree
+from lxml.etree import Element
 
-from robocn_ros.config.text_file import read_text
 from robocn_ros.core.arrays import GRAVITY
 from robocn_ros.core.errors import InputError, SettingsError
 from robocn_ros.drivers.sim.body import PHYSICS_STEP
@@ -21,7 +20,7 @@ from robocn_ros.drivers.sim.gazebo.model import GazeboModel, add_pose, hull_stl
 from robocn_ros.drivers.sim.gazebo.window import add_window
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.drivers.sim.xml_text import child
-from robocn_ros.model.formats.xml_tree import parse_xml
+from robocn_ros.model.formats.xml_tree import read_xml
 
 _LARGEST_WORLD = 50_000_000
 
@@ -106,23 +105,19 @@ def write_world(path: Path, robot: GazeboModel, trial: TrialSettings, *, paced: 
         add_window(world, spawn * robot.placement, robot.size)
     for file, hull in robot.hulls.items():
         path.with_name(file).write_bytes(hull_stl(hull))
-    ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
+    etree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
     return world.attrib["name"]
 
 
 def _read(name: str) -> Element:
     if not name:
         # Two worlds of one name would publish their clocks on one topic.
-        return ElementTree.fromstring(_FLOOR.format(os.getpid()))
+        return etree.fromstring(_FLOOR.format(os.getpid()))
     path = Path(name).expanduser().absolute()
     try:
-        text = read_text(path, limit=_LARGEST_WORLD)
+        root = read_xml(path, _LARGEST_WORLD)
     except InputError as error:
-        raise SettingsError(f"{error}", setting="world") from None
-    try:
-        root = parse_xml(text, largest=_LARGEST_WORLD)
-    except InputError as error:
-        raise SettingsError(f"{path}: {error}", setting="world") from None
+        raise SettingsError(str(error), setting="world") from None
     # Gazebo loads a copy from another folder.
     for address in root.iter("uri"):
         text = (address.text or "").strip().removeprefix("file://")

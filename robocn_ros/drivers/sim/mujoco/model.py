@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from typing import Any
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
 
 import numpy as np
 import pinocchio as pin
+from lxml import etree
+from lxml.etree import Element
 
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.drivers.sim.body import PHYSICS_STEP, Collider, PhysicsBody
@@ -57,7 +57,7 @@ def write_mjcf(body: PhysicsBody, friction: float) -> str:
             polycoef=(mimic.offset, mimic.multiplier, 0, 0, 0),
         )
     _add_motors(child(root, "actuator"), body)
-    return ElementTree.tostring(root, encoding="unicode")
+    return etree.tostring(root, encoding="unicode")
 
 
 def _placed(placement: Any) -> dict[str, Any]:
