@@ -57,6 +57,11 @@ def test_what_the_users_own_bring_up_publishes_is_left_to_it(arguments):
     assert "frame_prefix" not in parameters
 
 
+def test_a_simulated_robot_without_joint_feedback_is_not_waited_for():
+    assert started(sim="mujoco", senses="pwm")["walker"].parameters["open_loop"]
+    assert "open_loop" not in started(sim="mujoco", senses="servo")["walker"].parameters
+
+
 def test_a_namespace_prefixes_the_frames_unless_told_otherwise():
     assert started(namespace="/a/b")["walker"].parameters["frame_prefix"] == "a/b/"
     assert not started(namespace="a", frame_prefix="")["walker"].parameters.get("frame_prefix")

@@ -7,7 +7,7 @@ import pytest
 from geometry_msgs.msg import Pose, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
-from std_msgs.msg import Float64, Float64MultiArray, String
+from std_msgs.msg import Empty, Float64, Float64MultiArray, String
 
 from robocn_ros.machines.loading import load_setup
 from robocn_ros.ros.io.qos import LATCHED
@@ -211,6 +211,14 @@ def test_measured_joints_start_the_ramp_and_stale_ones_stop_the_walk(graph):
         assert np.allclose(ramp[0].position, pose, atol=1e-6)
         assert not np.allclose(ramp[-1].position, pose, atol=1e-4)
         graph.until(lambda: len(commands) == (graph.spin_for(0.5) or len(commands)), "silence")
+
+
+def test_a_simulators_reset_takes_the_odometry_back_to_the_start(graph):
+    walker = Walker(graph, cruise=[0.1, 0.0, 0.0])
+    resets = graph.publisher(Empty, "sim_reset")
+    assert walker.go(4).pose.pose.position.x > 0.2
+    graph.until(lambda: resets.publish(Empty()) or abs(walker.go(0.04).pose.pose.position.x) < 0.05)
+    assert walker.travel(4) > 0.2
 
 
 def test_a_tipped_imu_stops_the_robot_until_it_is_told_to_stand(graph):

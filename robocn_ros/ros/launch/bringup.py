@@ -9,7 +9,7 @@ from typing import Any
 
 from robocn_ros.config.settings import Settings
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.drivers.sim.settings import SENSES, TrialSettings
 from robocn_ros.estimation.margin_watch import StabilitySettings
 from robocn_ros.locomotion.motion import NO_MOTOR_COMMANDS
 from robocn_ros.machines.loading import Setup
@@ -105,7 +105,9 @@ def _implied(setup: Setup, namespace: str) -> dict[str, Any]:
     launch, wiring = setup.group(LaunchSettings), setup.group(NodeSettings)
     implied: dict[str, Any] = {}
     hardware = bool(launch.servos) or wiring.controller != "none"
-    if (hardware or launch.sim != "none") and not wiring.open_loop:
+    if launch.sim != "none" and not SENSES[setup.group(TrialSettings).senses].joints:
+        implied["open_loop"] = True
+    elif (hardware or launch.sim != "none") and not wiring.open_loop:
         implied["joint_source"] = "measured"
     if hardware:
         implied |= {"cruise": [0.0, 0.0, 0.0], "refuse_infeasible": True}

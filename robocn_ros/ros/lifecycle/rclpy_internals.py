@@ -8,9 +8,10 @@ from typing import Any
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import QoSProfile
 from rclpy.service import Service
 from rclpy.subscription import Subscription
+from rclpy.type_support import check_for_type_support
 
 HAS_SEQUENCE_NUMBERS = hasattr(Subscription, "CallbackType")
 """Humble's rclpy does not give a message's sequence number."""
@@ -53,18 +54,33 @@ def forget_destroyed_entities(node: Node) -> None:
     group.entities = {member for member in group.entities if member() is not None}
 
 
-class SequenceProbe:
-    """A subscription that is polled for its messages' sequence numbers.
+class PolledSubscription:
+    """A subscription outside the executor, whose messages wait until they are asked for."""
 
-    It is outside the executor: Jazzy's EventsExecutor dies of a callback that asks for them.
-    """
+    def __init__(self, node: Node, message_type: type, topic: str, qos: QoSProfile) -> None:
+        check_for_type_support(message_type)  # That also loads it.
+        self.type = message_type
+        self._handle = rclpy_implementation.Subscription(
+            node.handle, message_type, topic, qos.get_c_qos_profile()
+        )
 
-    def __init__(self, node: Node, message_type: type, topic: str) -> None:
-        qos = qos_profile_sensor_data.get_c_qos_profile()
-        self._type = message_type
-        self._handle = rclpy_implementation.Subscription(node.handle, message_type, topic, qos)
+    def take(self) -> Any:
+        """The next message, or None."""
+        return (self._handle.take_message(self.type, False) or (None,))[0]
 
-    def take(self) -> int | None:
-        """The next message's number, 0 if the middleware gives none; None if none is waiting."""
-        taken = self._handle.take_message(self._type, True)
+    def take_bytes(self) -> bytes | None:
+        """The next message, still serialised, or None."""
+        taken = self._handle.take_message(self.type, True)
+        return bytes(taken[0]) if taken else None
+
+    def take_sequence_number(self) -> int | None:
+        """The next message's number, 0 if the middleware gives none; None if none is waiting.
+
+        Jazzy's EventsExecutor dies of a callback that asks for it.
+        """
+        taken = self._handle.take_message(self.type, True)
         return int(taken[1]["publication_sequence_number"] or 0) if taken else None
+
+    def close(self) -> None:
+        """Leave the graph."""
+        self._handle.destroy_when_not_in_use()

@@ -33,7 +33,8 @@ def seconds(stamp: Time) -> float:
     return float(stamp.sec + stamp.nanosec * 1e-9)
 
 
-def _as_stamp(nanoseconds: int) -> Time:
+def as_stamp(nanoseconds: int) -> Time:
+    """A time as a builtin_interfaces/Time."""
     sec, nanosec = divmod(nanoseconds, 1_000_000_000)
     return Time(sec=sec, nanosec=nanosec)
 
@@ -88,7 +89,7 @@ class Ticker:
             self._due = now
             self._follow()
         elif now > self._ticked + 1e-6:
-            self._tick_soon(_as_stamp(round(now * 1e9)))
+            self._tick_soon(as_stamp(round(now * 1e9)))
 
     def repeat(self) -> None:
         """Tick again at the same time if the clock is paused, to show a changed setting."""
@@ -126,7 +127,7 @@ class Ticker:
     def _tick_now(self) -> None:
         self._due += self._period
         last, self._last_tick = self._last_tick, time.monotonic()
-        self._tick(_as_stamp(time.time_ns()), self._last_tick - last)
+        self._tick(as_stamp(time.time_ns()), self._last_tick - last)
 
     def _on_clock(self, message: Clock) -> None:
         self._now = now = seconds(message.clock)

@@ -13,8 +13,9 @@ from robocn_ros.core.errors import InputError
 from robocn_ros.core.state import Level, MotorCommand, Notice
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.io.motor_commands import TOPICS, read_command
+from robocn_ros.ros.io.qos import EVERY
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
-from robocn_ros.ros.lifecycle.rclpy_internals import HAS_SEQUENCE_NUMBERS, SequenceProbe
+from robocn_ros.ros.lifecycle.rclpy_internals import HAS_SEQUENCE_NUMBERS, PolledSubscription
 
 
 class DuplicatePublisherDetector:
@@ -28,7 +29,7 @@ class DuplicatePublisherDetector:
         self._node, self._type, self._topic = node, message_type, topic
         self._speakers: set[bytes] = set()
         self._fallen_silent: set[bytes] = set()
-        self._probe: SequenceProbe | None = None
+        self._probe: PolledSubscription | None = None
         self._sequence = 0
 
     def names(self, flowing: bool) -> list[str]:
@@ -59,8 +60,11 @@ class DuplicatePublisherDetector:
     def _interleaved(self) -> bool:
         """Whether a sequence number has failed to rise, as one publisher's always does."""
         if self._probe is None:
-            self._sequence, self._probe = 0, SequenceProbe(self._node, self._type, self._topic)
-        while (taken := self._probe.take()) is not None:
+            self._sequence, self._probe = (
+                0,
+                PolledSubscription(self._node, self._type, self._topic, EVERY),
+            )
+        while (taken := self._probe.take_sequence_number()) is not None:
             last, self._sequence = self._sequence, taken
             if 0 < self._sequence <= last:
                 return True

@@ -21,6 +21,12 @@ class Attachment:
     def send(self, state: State, measurement: Measurement) -> None:
         """Take one tick's state. It must not block."""
 
+    def between_ticks(self, state: State) -> None:
+        """Do a short slice of work that can wait, now that the tick's messages have left."""
+
+    def stop(self) -> None:
+        """No more states will be sent until `activate`. Publishers still work."""
+
     def notices(self) -> Sequence[Notice]:
         """What /diagnostics should say now."""
         return ()

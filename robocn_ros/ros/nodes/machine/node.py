@@ -9,25 +9,26 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from std_msgs.msg import String
+from std_msgs.msg import Empty, String
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.config.settings import Settings
 from robocn_ros.core.errors import RobocnError
 from robocn_ros.core.measurement import STALE_AFTER, Measurement
-from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.core.state import Behaviour, Level, Notice, State
 from robocn_ros.estimation.margin_watch import StabilitySettings
 from robocn_ros.machines.machine import Machine
 from robocn_ros.ros.io.markers import MarkerPublisher
 from robocn_ros.ros.io.motor_commands import CommandPublisher
 from robocn_ros.ros.io.orders import Orders
 from robocn_ros.ros.io.outputs import MotionOutputs, StabilityOutputs
-from robocn_ros.ros.io.qos import LATCHED
+from robocn_ros.ros.io.qos import LATCHED, RELIABLE
 from robocn_ros.ros.io.sensors import Sensors, UrdfTopic
 from robocn_ros.ros.io.transforms import ODOM, Transforms
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.lifecycle.ticker import Ticker, seconds
 from robocn_ros.ros.nodes.machine.attachments import Attachment
+from robocn_ros.ros.nodes.machine.mapping import Mapping
 from robocn_ros.ros.nodes.machine.stability import MeasuredStability
 from robocn_ros.ros.nodes.settings import NodeSettings
 from robocn_ros.ros.ros2_control.link import ControllerLink
@@ -52,6 +53,7 @@ class MachineNode(ManagedNode):
         self._attachments: list[Attachment] = []
         self._ticker: Ticker | None = None
         self._state: State | None = None
+        self._stepping = False
 
     def shapes(self, state: State) -> list[Shape]:
         """The scene of a state."""
@@ -64,8 +66,14 @@ class MachineNode(ManagedNode):
         if transition == "configure" and self.parameters.value("controller") != "none":
             return self.controller_query.waiting_for()
         if transition in ("deactivate", "shutdown") and self._ticker is not None:
+            if self._lies_down and not self._stopping:
+                self.arbiter.rest()
             self._stopping = True
-            if self._moving() and not self._ticker.paused():
+            if self._ticker.paused() or not self._stepping or self._state is None:
+                return None
+            if self._lies_down and self._state.behaviour not in (Behaviour.REST, Behaviour.FALLEN):
+                return "the robot to lie down"
+            if self._moving():
                 return "the feet to come down"
         return None
 
@@ -80,9 +88,12 @@ class MachineNode(ManagedNode):
         self.loop = ControlLoop(self.robot, motion, settings, self.parameters[StabilitySettings])
         self.arbiter = self.loop.arbiter
         self.arbiter.motion.drives_motors = wiring.refuse_infeasible
-        # A controller holds the last command, so the feet must be down by then.
+        # Real motors hold the last command, so the feet must be down by then. A torque controller
+        # goes limp, so the body must be down too.
         streams = wiring.controller != "none"
-        self.shutdown_patience = 4.0 if streams else ManagedNode.shutdown_patience
+        self._lies_down = streams and settings.control == "torque"
+        patience = 4.0 if streams or wiring.refuse_infeasible else ManagedNode.shutdown_patience
+        self.shutdown_patience = 7.0 if self._lies_down else patience
         for warning in self.robot.warnings:
             self.get_logger().warning(warning)
         if problems := "; ".join(self.arbiter.motion.problems()):
@@ -110,12 +121,16 @@ class MachineNode(ManagedNode):
             self.offer(f"~/{name}", partial(self._act, name))
         self._measured = settings.joint_source == "measured"
         self._needs_joints = self._measured and not (motion.exact or wiring.open_loop)
+        if self.get_parameter("use_sim_time").value:
+            self.subscribe(Empty, "sim_reset", self._start_again, RELIABLE)
         self._attach(wiring)
 
     def _attach(self, wiring: NodeSettings) -> None:
         add = self._attachments.append
         if self.robot.feet:
             add(MeasuredStability(self))
+        if self.robot.legs and not self.loop.motion.exact:
+            add(Mapping(self, self.loop))
         if wiring.controller != "none":
             self.loop.motion.require_motor_commands()
             add(ControllerLink(self, self.robot, self.arbiter.settings, self.controller_query))
@@ -140,13 +155,14 @@ class MachineNode(ManagedNode):
         self._stopping = False
         self._ticks_waited = 0
         self._joints_lost = self._needs_joints
-        self._time, self._stepping = -math.inf, False
+        self._time = -math.inf
         if not self._needs_joints:
             # With nothing measured, the robot is where the plan left it.
             self._resume(restart=self._state is None)
 
     def deactivate(self) -> None:
         self._ticker = None
+        self._stop_stepping()
 
     def cleanup(self) -> None:
         self._urdf_topic, self._state = UrdfTopic(self), None
@@ -181,6 +197,16 @@ class MachineNode(ManagedNode):
         self._orders.require_active()
         return self.arbiter.act(self.machine.actions[name])
 
+    def _start_again(self, _message: Empty) -> None:
+        """The simulator has put the robot back at its start."""
+        motion = self.machine.motion(self.robot, self.arbiter.settings)
+        motion.drives_motors = self.loop.motion.drives_motors
+        self.loop.start_again(motion)
+        self._stop_stepping()
+        self._state, self._joints_lost = None, True
+        if self._ticker is not None:
+            self._sensors.forget()
+
     def _answer_without_ticks(self) -> None:
         if self._ticker is not None and self._ticker.paused():
             self.replies.answer_all(True, "ordered, for when the clock runs")
@@ -195,6 +221,12 @@ class MachineNode(ManagedNode):
         self.loop.resume(restart=restart)
         for attachment in self._attachments:
             attachment.activate()
+
+    def _stop_stepping(self) -> None:
+        if self._stepping:
+            self._stepping = False
+            for attachment in self._attachments:
+                attachment.stop()
 
     def _may_step(self, now: float, measurement: Measurement) -> bool:
         """Without fresh joints: put the feet down, fall silent, and later ramp from the truth."""
@@ -214,11 +246,12 @@ class MachineNode(ManagedNode):
         if now < self._time:
             self._sensors.forget()
         measurement = self._sensors.measurement()
-        # Judged as of the last tick: after a stall of our own, newer readings are still queued.
-        self._stepping = self._may_step(now - max(elapsed, 0.0), measurement)
         self._time = now
-        if not self._stepping:
+        # Judged as of the last tick: after a stall of our own, newer readings are still queued.
+        if not self._may_step(now - max(elapsed, 0.0), measurement):
+            self._stop_stepping()
             return
+        self._stepping = True
         self._state = state = self.loop.step(now, measurement, elapsed)
         if state.motors is not None and not np.isfinite(state.motors[:5]).all():
             raise RobocnError("the motion gave a joint command that is not finite")
@@ -241,3 +274,5 @@ class MachineNode(ManagedNode):
         for notice in state.notices:
             self.diagnostics.note(notice)
         self.replies.check(state, bounded_step(elapsed, 1.0 / settings.rate))
+        for attachment in self._attachments:
+            attachment.between_ticks(state)

@@ -1,0 +1,1 @@
+"""Seeing the ground: from point clouds to a height map around the robot."""
