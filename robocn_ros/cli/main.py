@@ -31,10 +31,6 @@ class _Parser(argparse.ArgumentParser):
     """Tells a mistake in one line, like any other bad input."""
 
     def error(self, message: str) -> NoReturn:
-        if slip := re.search(r"unrecognized arguments:.*? (?:--)?([a-z_]+)[=: ](\S+)", message):
-            message += f" (a setting is written {slip[1]}:={slip[2]})"
-        elif "unrecognized arguments" in message and "]" in message:
-            message += " (quote a list that has spaces in it)"
         raise InputError(f"{message}; see `{self.prog} --help`")
 
 
@@ -92,12 +88,21 @@ def _dispatch(words: list[str]) -> int:
     module.add_arguments(parser)
     # Taken out first, because argparse cannot mix a list of positionals with options.
     overrides = parse_overrides(filter(_OVERRIDE.match, rest))
-    arguments = parser.parse_args([word for word in rest if not _OVERRIDE.match(word)])
+    arguments, spare = parser.parse_known_args([w for w in rest if not _OVERRIDE.match(w)])
+    if spare:
+        parser.error(f"unrecognized arguments: {' '.join(spare)}{_slip(' '.join(spare))}")
     if overrides and not hasattr(arguments, "overrides"):
         parser.error(f"{next(iter(overrides))}: this subcommand takes no settings")
     arguments.overrides = overrides
     status: int = module.run(arguments)
     return status
+
+
+def _slip(typed: str) -> str:
+    """Guess what was meant by words that are neither an option nor a setting."""
+    if found := re.search(r"(?:^| )(?:--)?([a-z_]+)[=: ](\S+)", typed):
+        return f" (a setting is written {found[1]}:={found[2]})"
+    return " (quote a list that has spaces in it)" if "]" in typed else ""
 
 
 def _overview() -> str:

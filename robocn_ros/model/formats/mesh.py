@@ -23,6 +23,7 @@ STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare"
 """One triangle of a binary STL file."""
 
 _FORMATS = (".stl", ".obj", ".dae", ".glb", ".gltf", ".ply")
+_PLY_BYTES = {"char": 1, "int8": 1, "short": 2, "int16": 2, "double": 8, "float64": 8}
 _CUT_SHORT = "it is cut short"
 
 
@@ -66,6 +67,8 @@ def _vertices(path: Path, modified: int) -> Floats:
         points = np.frombuffer(data, STL_FACET, triangles, 84)["corners"].reshape(-1, 3)
     elif suffix == ".stl" and b"endsolid" not in data[-1000:].lower():
         raise RobotError(f"{_CUT_SHORT}, or is not STL")
+    elif suffix == ".ply" and not _is_whole_ply(data):
+        raise RobotError(_CUT_SHORT)  # Assimp would read on past the end, and crash.
     else:
         metres = _collada_unit(data) if suffix == ".dae" else 1.0
         try:
@@ -78,6 +81,20 @@ def _vertices(path: Path, modified: int) -> Floats:
     if not len(points):
         raise RobotError("it has no triangles")
     return points.astype(float)
+
+
+def _is_whole_ply(data: bytes) -> bool:
+    """Whether a PLY file holds what its header promises, if its faces are all triangles."""
+    header, end, body = data.partition(b"end_header")
+    count = values = size = 0
+    for words in map(str.split, header.decode("latin-1").splitlines()):
+        if words[:1] == ["element"] and words[-1].isdigit():
+            count = int(words[-1])
+        elif words[:1] == ["property"]:
+            types = words[2:3] + 3 * words[3:4] if "list" in words else words[1:2]
+            values += count * len(types)
+            size += count * sum(_PLY_BYTES.get(name.removeprefix("u"), 4) for name in types)
+    return bool(end) and (len(body) > size if b"binary_" in header else len(body.split()) >= values)
 
 
 def _collada_unit(data: bytes) -> float:

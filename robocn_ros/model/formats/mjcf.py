@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.sax.saxutils import quoteattr
 
 import numpy as np
 import pinocchio as pin
@@ -29,7 +30,13 @@ def read_mjcf(path: Path) -> Description:
     """
     mujoco = require("mujoco", "An MJCF file", "pip install mujoco")
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        if path.suffix == ".xml":
+            spec = mujoco.MjSpec.from_file(str(path))
+        else:  # MuJoCo opens no other name, but will include it.
+            spec = mujoco.MjSpec.from_string(
+                f"<mujoco><include file={quoteattr(str(path))}/></mujoco>"
+            )
+            spec.modelname, spec.modelfiledir = path.stem, str(path.parent)
         meshes = [_mesh_file(mesh, path.parent / spec.meshdir) for mesh in spec.meshes]
         for texture in spec.textures:  # They are slow to read, and of no use here.
             if texture.file:
