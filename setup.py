@@ -34,7 +34,7 @@ EXTRAS = {
         "catkin_pkg",
         "cmake>=3.22,<4",
     ],
-    "sim": ["mujoco>=3.2"],
+    "sim": ["mujoco>=3.5", "tqdm", "imageio-ffmpeg"],
     "viewer": ["viser>=1.1,<1.2", "pycollada"],
     "plot": ["matplotlib>=3.5"],
     "servos": [
