@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Print one part, or save them all."""
     setup = read_setup(arguments)
-    robot = setup.robot()
+    robot = setup.robot(for_motors=True)
     print_warnings(robot)
     motion = setup.motion(robot)
     motion.require_motor_commands()

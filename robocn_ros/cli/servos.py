@@ -110,7 +110,7 @@ def jog(arguments: argparse.Namespace, calibration: Calibration) -> int:
 def calibrate(arguments: argparse.Namespace, calibration: Calibration) -> int:
     """Find each joint's zero and direction. Stop at any time: it resumes where it left off."""
     setup = read_setup(arguments)
-    robot, path = setup.robot(), arguments.file or USUAL_FILE
+    robot, path = setup.robot(for_motors=True), arguments.file or USUAL_FILE
     print_warnings(robot)
     names = robot.actuated_names
     mixed = [other for servo in calibration.servos.values() for other in servo.mix]

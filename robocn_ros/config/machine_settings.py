@@ -94,6 +94,10 @@ class MachineSettings(Settings):
     )
     frame_prefix: str = setting("text", "", "Put before every frame name, such as robot1/.")
 
+    def for_motors(self) -> MachineSettings:
+        """These settings as they build a robot that has real motors or a controller attached."""
+        return self
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.rate is None:

@@ -56,10 +56,11 @@ class Setup:
         """Return the further group of that type."""
         return next(group for group in self.groups if isinstance(group, kind))
 
-    def robot(self) -> Robot:
+    def robot(self, for_motors: bool = False) -> Robot:
         """Build the body, with no ROS graph to ask for it."""
+        settings = self.settings.for_motors() if for_motors else self.settings
         try:
-            return self.machine.robot(self.settings, None)
+            return self.machine.robot(settings, None)
         except SettingsError as error:
             raise with_places(error.details, self.given) from None
 

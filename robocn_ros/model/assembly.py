@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.errors import RobotError
 from robocn_ros.model.description import Description, Joint, listed
 from robocn_ros.model.robot import Mimic, Robot, Spring
 
 _FASTEST = 200.0  # rad/s or m/s: anything faster is a placeholder.
+_MOST_JOINTS = 100  # Pinocchio's workspace grows as their cube.
 
 
-def _joint_model(joint: Joint) -> Any:
+def _joint_model(joint: Joint) -> pin.JointModel:
     family = "R" if joint.kind == "revolute" else "P"
     for letter, axis in zip("XYZ", np.eye(3), strict=True):
         if np.array_equal(joint.axis, axis):
@@ -26,7 +27,7 @@ def _joint_model(joint: Joint) -> Any:
     return pin.JointModelPrismaticUnaligned(*joint.axis)
 
 
-def _pinocchio_model(description: Description) -> Any:
+def _pinocchio_model(description: Description) -> pin.Model:
     model = pin.Model()
     model.name = description.name
     flyer = model.addJoint(0, pin.JointModelFreeFlyer(), pin.SE3.Identity(), "<floating base>")
@@ -90,15 +91,22 @@ def assemble(
         damping_time: Their damping over their stiffness, in seconds.
     """
     joints, passive = description.moving, dict(passive or {})
+    if len(joints) > _MOST_JOINTS:
+        raise RobotError(
+            f"{len(joints)} joints would have to move, and the most is {_MOST_JOINTS}: "
+            "write some as fixed"
+        )
     names = tuple(joint.name for joint in joints)
     mass = sum(link.mass for link in description.links.values())
     # Metres per unit of each joint, to size sliding and turning joints alike.
     arm = np.array([lever if joint.kind == "revolute" else 1.0 for joint in joints])
     load = mass * GRAVITY * arm
-    actuated = np.array([not j.follows and j.name not in passive for j in joints], dtype=bool)
+    actuated = np.array([not (j.follows or j.passive or j.name in passive) for j in joints], bool)
     assumptions = list(description.assumptions)
 
-    def usable(given: Floats, most: Any, assumed: Floats, what: str, unit: Sequence[str]) -> Floats:
+    def usable(
+        given: Floats, most: float | Floats, assumed: Floats, what: str, unit: Sequence[str]
+    ) -> Floats:
         missing = (given <= 0) | (given > most)
         told = np.flatnonzero(missing & actuated)
         if len(told):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pinocchio as pin
@@ -61,7 +61,14 @@ class LegSolver:
     """
 
     def __init__(self, robot: Robot) -> None:
-        self._model = robot.model
+        self._model, self._loops = robot.model, robot.loops
+        self._solved = robot.stance
+        self._transmissions = [np.array(loop.transmission(robot.stance)) for loop in robot.loops]
+        self._looped = [
+            next(i for i, leg in enumerate(robot.legs) if loop.passive[0] in leg.joints)
+            for loop in robot.loops
+        ]
+        self._open: list[int] = []
         self._data = robot.model.createData()
         self._frames = [leg.frame for leg in robot.legs]
         self._configuration = robot.upright_configuration(robot.stance)
@@ -118,7 +125,11 @@ class LegSolver:
         )
 
     def solve(
-        self, guess: Floats, positions: Floats, rotations: Any = None, steps: int = 8
+        self,
+        guess: Floats,
+        positions: Floats,
+        rotations: Sequence[Floats] | None = None,
+        steps: int = 8,
     ) -> tuple[Floats, bool]:
         """Return the joint positions, and whether every foot reached its target.
 
@@ -128,6 +139,16 @@ class LegSolver:
             rotations: A 3×3 matrix for each leg's frame; by default as in the stance.
             steps: The most Newton steps to take.
         """
+        joints, reached = self._solve_chains(guess, positions, rotations, steps)
+        if self._loops:
+            pairs = zip(self._looped, self._loops, strict=True)
+            self._open = [leg for leg, loop in pairs if not loop.close(joints, loop.followers)]
+            self._solved = joints.copy()
+        return joints, reached and not self._open
+
+    def _solve_chains(
+        self, guess: Floats, positions: Floats, rotations: Sequence[Floats] | None, steps: int
+    ) -> tuple[Floats, bool]:
         joints = self._configuration[7:]
         joints[:] = guess
         error = self._error
@@ -176,14 +197,19 @@ class LegSolver:
         if self._picks is None:
             wanted = self._select[:, :, :3] @ wanted
         change: Floats = self._gather.dot((self._inverse @ wanted).ravel())
+        for loop in self._loops:
+            loop.follow(self._solved, change)
         return change
 
     def missed(self) -> Flags:
         """Which feet the last `solve` left off their targets."""
         off: Flags = abs(self._select @ self._error).max(axis=(1, 2)) >= self._close / 4
+        off[self._open] = True
         return off
 
     def dexterity(self) -> Floats:
         """Each leg's freedom after `solve`: 1 in the stance, 0 straight, negative flipped."""
         ratio: Floats = np.linalg.det(self._matrix) / self._stance_determinant
+        for leg, loop, usual in zip(self._looped, self._loops, self._transmissions, strict=True):
+            ratio[leg] = min(ratio[leg], *(loop.transmission(self._solved) / usual))
         return ratio

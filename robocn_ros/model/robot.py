@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
@@ -14,6 +14,10 @@ from robocn_ros.core.arrays import Flags, Floats
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.model.description import Description
 from robocn_ros.model.formats.urdf_repair import repaired_urdf
+from robocn_ros.model.loops import ClosedLoop
+
+KNEE_LEVER = 1 / 3
+"""How far a knee's axis is from the line of the load, in leg lengths. It sizes a sliding knee."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +30,8 @@ class Leg:
         foot: The name of the foot link.
         frame: A frame in Robot.model, fixed to the foot, whose axes are the body frame's in the
             stance. It sits at the centre of a round foot, or on the ground in the middle of a sole.
-        joints: The actuated joints from hip to foot, as indices into Robot.joint_names.
+        joints: What places the foot, from the hip down, as indices into Robot.joint_names. Each
+            has a motor, but for the knee of a closed loop. Joints that are held are left out.
         hip: Where the first joint is.
         home: Where `frame` is.
         length: The sum of the links from hip to foot.
@@ -79,6 +84,7 @@ class Robot:
         feet: The links that touch the ground. With legs, each leg's foot, in the same order.
         legs: Front to back, left before right. Empty for a snake or a hopper.
         upright: The rotation from the root link's frame to the body frame.
+        loops: The closed loops of five-bar legs, and of knees that a rod pushes.
         passive: Springs and free wheels, by joint name.
         guided: In simulation the root link slides on a vertical guide.
         assumptions: What had to be guessed from the file, a sentence each.
@@ -88,7 +94,7 @@ class Robot:
     name: str
     description: Description
     root_link: str
-    model: Any
+    model: pin.Model
     joint_names: tuple[str, ...]
     lower: Floats
     upper: Floats
@@ -104,6 +110,7 @@ class Robot:
     legs: tuple[Leg, ...] = ()
     upright: Floats = field(default_factory=lambda: np.eye(3))
     mimics: tuple[Mimic, ...] = ()
+    loops: tuple[ClosedLoop, ...] = ()
     passive: Mapping[str, Spring] = field(default_factory=dict)
     guided: bool = False
     assumptions: tuple[str, ...] = ()
@@ -141,10 +148,27 @@ class Robot:
         """The joints that take commands."""
         return [self.joint_names[index] for index in np.flatnonzero(self.actuated)]
 
+    @property
+    def serial_legs(self) -> bool:
+        """Every leg is a plain serial chain, each of whose joints has a motor of its own."""
+        in_legs = {joint for leg in self.legs for joint in leg.joints}
+        return not self.loops and in_legs.isdisjoint(mimic.source for mimic in self.mimics)
+
     def couple(self, joints: Floats) -> None:
-        """Set each mimic joint's position from its source's, in place."""
+        """Set the positions of mimics, and of loops' passive joints, from the motors', in place."""
         for joint, source, multiplier, offset in self.mimics:
             joints[joint] = multiplier * joints[source] + offset
+        for loop in self.loops:
+            joints[list(loop.passive)] = self.stance[list(loop.passive)]
+            loop.close(joints, loop.passive)
+
+    def drive_by_motors(self, joints: Floats, torques: Floats) -> None:
+        """Move the torques of those same joints to the motors that drive them, in place."""
+        for loop in self.loops:
+            loop.unload(joints, torques)
+        for mimic in self.mimics:
+            torques[mimic.source] += mimic.multiplier * torques[mimic.joint]
+            torques[mimic.joint] = 0.0
 
     def root_configuration(self, joints: Floats) -> Floats:
         """Pinocchio's q for some joints, with the root link's frame on the world's."""
@@ -163,4 +187,7 @@ class Robot:
         if not joint_stiffness:
             return self.stiffness, self.damping
         stiffness = np.full(len(self.joint_names), joint_stiffness)
+        if self.legs:  # The setting is in N·m/rad.
+            sliders = [joint.kind == "prismatic" for joint in self.description.moving]
+            stiffness[sliders] /= (KNEE_LEVER * self.legs[0].length) ** 2
         return stiffness, self.damping * np.sqrt(stiffness / self.stiffness)

@@ -228,7 +228,7 @@ def test_each_finding_can_be_overridden():
         ({"knee": "up"}, "knee: must be one of fore, aft"),
         ({"height": 0.3}, "height: 0.3 m is out of reach"),
         ({"feet": ["a_tip", "b_tipp"]}, r"feet: .* 'b_tipp' \(did you mean b_tip"),
-        ({"feet": ["a_tip", "a_tip"]}, "feet: name 2, 4 or 6 different links"),
+        ({"feet": ["a_tip", "a_tip"]}, "feet: name 2, 4, 6 or 8 different links"),
         ({"feet": ["a0", "b0"]}, "feet: a0 has 1 moving joints"),
         ({"stance": {"a1_joint": 45}}, "stance: a1_joint must be from -2.400 to -0.100 rad"),
         ({"stance": {"knee": 0}}, "stance: the robot has no driven joint called 'knee'"),
@@ -248,32 +248,12 @@ def test_a_stance_that_names_some_leg_joints_keeps_them_and_levels_the_feet():
     assert homes(robot)[:, :2] == pytest.approx(homes(robot_of("pocket_dog"))[:, :2], abs=0.006)
 
 
-@pytest.mark.parametrize("end", ["slider", "wheel"])
-def test_a_leg_may_end_in_a_slider_or_a_wheel(end):
-    sketch = Sketch("odd")
-    sketch.link("base", 1.0, np.zeros(3), (0.28, 0.1, 0.05))
-    for name, (x, y) in CORNERS.items():
-        hip, top, knee, tip = workshop.dog_points(x, y, 2.0)
-        if end == "slider":
-            thigh = sketch.leg(name, [hip, top, knee], [X, Y], [(-1, 1)] * 2, 0.05, 0.01)
-            shin = [knee, tip], [Z], [(-0.04, 0.06)], 0.02, 0.008, 0.02, thigh
-            sketch.leg(f"{name}_shin", *shin, kind="prismatic")
-        else:
-            shin = sketch.leg(name, [hip, top, knee, tip], [X, Y, Y], [(-3, 3)] * 3, 0.05, 0.01)
-            sketch.joint(shin, f"{name}_wheel", tip, Y, kind="continuous")
-            sketch.link(f"{name}_wheel", 0.05, ball=0.02)
-    robot = load_legged_robot(sketch.text())
-    assert [leg.radius for leg in robot.legs] == pytest.approx([0.02] * 4)
-    assert 0.15 < robot.hip_height < 0.23
-    assert LegSolver(robot).solve(robot.stance, homes(robot) + 0.02, steps=20)[1]
-
-
 def limbs_at(*places):
     sketch = Sketch("thing")
     sketch.link("base", 1.0, np.zeros(3), (0.2, 0.2, 0.05))
     for index, (x, y) in enumerate(places):
         points = [(x, y, 0), (x, y, -0.1), (x, y, -0.2)]
-        sketch.leg(f"limb{index}_", points, [Y, Y], [(-2, 2)] * 2, 0.1, 0.01)
+        sketch.leg(f"limb{index}_", points, [X, Y], [(-2, 2)] * 2, 0.1, 0.01)
     return sketch.text()
 
 
@@ -302,12 +282,6 @@ def test_limits_that_let_no_foot_down_name_the_joint():
     straight = re.sub('(name="b1_joint".*?)lower="-2.4"', r'\1lower="-0.2"', folded)
     with pytest.raises(RobotError, match=r"[ab]1_joint at its limit.*stance:="):
         load_legged_robot(straight)
-
-
-def test_a_velocity_limit_that_no_servo_has_is_obeyed_and_pointed_out():
-    robot = load_legged_robot(urdf_of("cat").replace('velocity="9"', 'velocity="0.7"'))
-    assert set(robot.speed) == {0.7}
-    assert "will crawl" in robot.warnings[0]
 
 
 def test_the_motors_limits_can_be_set_without_editing_the_file(tmp_path):

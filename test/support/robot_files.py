@@ -59,6 +59,15 @@ HOBBY_BIPEDS = {
     "stiff_ankled_biped": lambda: workshop.little_biped(ankle_roll=False),
     "wide_biped": lambda: workshop.little_biped(half_width=0.1),
 }
+ODD = {
+    "five_bar_dog": workshop.five_bar_dog,
+    "straight_five_bar_dog": lambda: workshop.five_bar_dog(bend=0.0),
+    "rod_knee_dog": lambda: workshop.dog_with("rod"),
+    "sliding_dog": lambda: workshop.dog_with("slider"),
+    "wheeled_dog": lambda: workshop.dog_with("wheel"),
+    "shared_hip_biped": lambda: workshop.humanoid(shared_hips=True),
+    "octopod": lambda: workshop.spider(degrees=(30, 70, 110, 150)),
+}
 
 
 def published_file(name):
@@ -72,7 +81,7 @@ def published_file(name):
 
 @functools.cache
 def urdf_of(name):
-    own = {**HOBBY, **HOBBY_BIPEDS}
+    own = {**HOBBY, **HOBBY_BIPEDS, **ODD}
     return own[name]() if name in own else read_description(published_file(name))
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import struct
 
 import numpy as np
@@ -151,7 +152,7 @@ def spider(joints=3, degrees=(45, 135)):
         if joints == 2:
             points = [*points[:2], hip + 0.045 * out - 0.055 * Z]
         axes = [Z, across, across][:joints]
-        sketch.leg("abcdef"[index], points, axes, [(-1.57, 1.57)] * joints, 0.012, 0.006, 0.004)
+        sketch.leg("abcdefghij"[index], points, axes, [(-1.57, 1.57)] * joints, 0.012, 0.006, 0.004)
     return sketch.text()
 
 
@@ -208,4 +209,76 @@ def little_biped(ankle_roll=True, half_width=0.04, neck=False):
     if neck:  # As long as a leg, with as many joints, and its first is drawn off centre.
         points = [(0, 0.02, 0.04), *((0, 0, 0.04 + 0.05 * index) for index in range(1, 6))]
         sketch.leg("neck", points, [Y, Y, Z, X, Y], [(-1, 1)] * 5, 0.02, 0.02)
+    return sketch.text()
+
+
+def humanoid(arms=-Z, shared_hips=False, rooted=0):
+    """Six joints in each leg and in each arm. `rooted` of the left leg's are written upward."""
+    sketch = Sketch("humanoid", 'effort="6" velocity="7"')
+    _trunk(sketch, 1.2, (0.08, 0.12, 0.14), (0, 0, 0.08))
+    for name, y in (("left", 1), ("right", -1)):
+        points = [(0, 0.045 * y, -depth) for depth in (0, 0.01, 0.02, 0.12, 0.22, 0.23)]
+        hip = (Z - y * Y) / math.sqrt(2) * y if shared_hips else Z
+        shin = sketch.leg(name, points, [hip, X, Y, Y, Y], [(-2, 2)] * 5, 0.08, 0.02)
+        sketch.joint(shin, f"{name}_sole", points[-1], X, (-1, 1))
+        sketch.link(f"{name}_sole", 0.08, np.array([0.01, 0.045 * y, -0.25]), (0.12, 0.07, 0.006))
+        along = [np.array([0, 0.09 * y, 0.1]) + 0.04 * index * arms for index in range(7)]
+        bend = np.cross(Y, arms)
+        axes = [Y, bend, arms, bend, arms, Y]
+        sketch.leg(f"{name}_arm", along, axes, [(-2, 2)] * 6, 0.015, 0.015)
+    text = sketch.text()
+    if shared_hips:
+        text = text.replace(
+            '<child link="right0"/>', '<child link="right0"/><mimic joint="left0_joint"/>'
+        )
+    links = ["base", *(f"left{index}" for index in range(rooted))]
+    for upper, lower in itertools.pairwise(links):
+        # The joint keeps its place by way of a frame, as an exporter would have it.
+        old = re.search(f'<joint name="{lower}_joint".*?(<axis.*?)</joint>', text)
+        back = words(sketch.places[upper] - sketch.places[lower])
+        text = text.replace(
+            old[0],
+            f'<link name="{lower}_axle"/><joint name="{lower}_joint" type="revolute">'
+            f'<parent link="{lower}"/><child link="{lower}_axle"/>{old[1]}</joint>'
+            f'<joint name="{lower}_back" type="fixed"><parent link="{lower}_axle"/>'
+            f'<child link="{upper}"/><origin xyz="{back}"/></joint>',
+        )
+    return text
+
+
+def five_bar_dog(bend=1.0):
+    """Two cranks and two rods in each leg, cut open at the foot. With no `bend`, all hang down."""
+    sketch = Sketch("five_bar_dog", 'effort="4" velocity="12"')
+    _trunk(sketch, 1.5, (0.3, 0.12, 0.05))
+    for name, (x, y) in CORNERS.items():
+        hip, out = np.array([0.13 * x, 0.08 * y, 0]), 0.07 * math.sin(bend)
+        foot = hip - (0.07 * math.cos(bend) + math.sqrt(0.13**2 - out**2)) * Z
+        for chain, way, ball in ((name, 1, 0.008), (f"{name}_drive", -1, None)):
+            knee = hip + way * out * X - 0.07 * math.cos(bend) * Z
+            points = np.array([hip, knee, foot]) + 0.004 * way * y * Y
+            sketch.leg(
+                chain, points, [way * Y, Y], [None] * 2, 0.03, 0.004, ball, kind="continuous"
+            )
+    return sketch.text()
+
+
+def dog_with(end):
+    """A dog whose legs end in a `slider` or a `wheel`, or whose knees are pushed by a `rod`."""
+    sketch = Sketch(f"{end}_dog", 'effort="0" velocity="0"')
+    _trunk(sketch, 1.0, (0.28, 0.1, 0.05))
+    for name, (x, y) in CORNERS.items():
+        hip, top, knee, tip = points = dog_points(x, y, 2.0, 0.6 * (end == "rod"))
+        if end == "slider":
+            thigh = sketch.leg(name, [hip, top, knee], [X, Y], [(-1, 1)] * 2, 0.05, 0.01)
+            shin = [knee, tip], [Z], [(-0.04, 0.06)], 0.02, 0.008, 0.02, thigh
+            sketch.leg(f"{name}_shin", *shin, kind="prismatic")
+            continue
+        shin = sketch.leg(name, points, [X, Y, Y], [(-3, 3)] * 3, 0.04, 0.01, 0.01)
+        if end == "wheel":
+            sketch.joint(shin, f"{name}_wheel", tip, Y, kind="continuous")
+            sketch.link(f"{name}_wheel", 0.05, ball=0.03)
+        else:
+            lever = 0.25 * (knee - tip)
+            rod = [top, top + lever, knee + lever], [Y, Y], [(-3, 3)] * 2, 0.01, 0.004
+            sketch.leg(f"{name}_drive", *rod, parent=f"{name}0")
     return sketch.text()

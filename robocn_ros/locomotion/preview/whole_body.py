@@ -120,7 +120,7 @@ class WholeBody:
     def exact_torques(self, at: Frame, forces: Forces) -> Floats:
         """The joint torques under the ground forces that balance the motion."""
         return self._driven(
-            forces.unsupported - self._from_ground(at, forces.shares, forces.ground)
+            at, forces.unsupported - self._from_ground(at, forces.shares, forces.ground)
         )
 
     def planned_torques(self, at: Frame, forces: Forces, shares: Sequence[float]) -> Floats:
@@ -128,7 +128,7 @@ class WholeBody:
         mass = self._robot.mass
         push = at.pose.sway.planned_acceleration * (mass * self._body.body_mass)
         ground = self._from_ground(at, shares, [push.real, push.imag, mass * GRAVITY])
-        return self._driven(forces.unsupported - ground)
+        return self._driven(at, forces.unsupported - ground)
 
     def foot_loads(self, shares: Sequence[float]) -> Sequence[float]:
         """Each foot's share of the weight, from its corners'."""
@@ -152,11 +152,8 @@ class WholeBody:
         torques: Floats = in_body.ravel().dot(at.jacobians)
         return torques
 
-    def _driven(self, torques: Floats) -> Floats:
-        """Move each mimic joint's torque to the motor that drives it."""
-        for mimic in self._robot.mimics:
-            torques[mimic.source] += mimic.multiplier * torques[mimic.joint]
-            torques[mimic.joint] = 0.0
+    def _driven(self, at: Frame, torques: Floats) -> Floats:
+        self._robot.drive_by_motors(at.configuration[7:], torques)
         return torques
 
     def omega(self, hip_height: float) -> float:

@@ -27,6 +27,7 @@ def _robot(settings: WalkerSettings, topic_text: str | None) -> Robot:
         stance=settings.stance_positions() or None,
         speed=settings.joint_speed,
         effort=settings.joint_effort,
+        file_limits=bool(settings.file_limits),
     )
 
 

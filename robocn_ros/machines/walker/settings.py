@@ -87,6 +87,16 @@ class WalkerSettings(GaitSettings):
         high=1e5,
     )
 
+    file_limits: bool | None = setting(
+        "flag",
+        None,
+        "With urdf: keep placeholder limits. Auto does with real motors or a controller.",
+    )
+
+    def for_motors(self) -> WalkerSettings:
+        """See MachineSettings.for_motors."""
+        return self.updated(file_limits=self.file_limits is not False)
+
     def conflicts(self) -> Conflicts:
         yield from super().conflicts()
         known = [*standard_gaits(self.legs), CUSTOM]

@@ -12,13 +12,13 @@ from robocn_ros.core.errors import RobotError, SettingsError
 from robocn_ros.model.description import listed
 from robocn_ros.model.discovery.limbs import FEWEST_JOINTS, MOST_JOINTS, Limb, Skeleton
 
-LEG_COUNTS = (2, 4, 6)
+LEG_COUNTS = (2, 4, 6, 8)
 AXES = {
     sign + letter: factor * axis
     for sign, factor in (("", 1.0), ("-", -1.0))
     for letter, axis in zip("xyz", np.eye(3), strict=True)
 }
-_TRUE_TWIN = 0.002  # of the length
+_TRUE_TWIN = 0.02  # of the length
 _SETTLE = "Name the foot links with feet:=[...]"
 
 
@@ -38,6 +38,7 @@ def paired_limbs(skeleton: Skeleton) -> list[Limb]:
     # An export may put left and right joint origins at different places along their axes.
     rough = [limb for limb in long if limb not in twins and not _is_central(limb, twins)]
     paired = [a for a in long if a in twins or (a in rough and _has_twin(a, twins + rough, 0.15))]
+    _refuse_fixed_joint(skeleton, limbs)
     if not paired:
         raise RobotError(
             f"no legs were found: a leg has a twin and {FEWEST_JOINTS} to {MOST_JOINTS} moving "
@@ -52,9 +53,36 @@ def _has_twin(limb: Limb, others: Sequence[Limb], tolerance: float) -> bool:
 
 
 def _is_central(limb: Limb, twins: Sequence[Limb]) -> bool:
-    """It starts midway between two twins, as a head or a tail does."""
-    gaps = [np.linalg.norm(limb.anchors[0] - twin.anchors[0]) for twin in twins]
-    return len(gaps) > 1 and bool(np.diff(sorted(gaps))[0] < 0.01 * limb.length)
+    """It starts midway between each pair of twins, as a head or a tail does."""
+    gaps = sorted(float(np.linalg.norm(limb.anchors[0] - twin.anchors[0])) for twin in twins)
+    even = len(gaps) > 1 and len(gaps) % 2 == 0
+    return even and bool((np.diff(gaps)[::2] < 0.01 * limb.length).all())
+
+
+def _refuse_fixed_joint(skeleton: Skeleton, limbs: Sequence[Limb]) -> None:
+    """Name the fixed joint that alone keeps one limb from being the twin of another."""
+
+    def spans(places: Floats) -> Floats:
+        return np.sort(np.linalg.norm(places[:, None] - places, axis=2), axis=None)
+
+    unmatched = [a for a in limbs if sum(len(a.joints) == len(b.joints) for b in limbs) % 2]
+    for odd, whole in itertools.permutations(unmatched, 2):
+        if len(whole.joints) != len(odd.joints) + 1 or np.ptp(whole.anchors, axis=0).max() < 1e-4:
+            continue
+        bodies = {skeleton.body_of[odd.joints[0].parent], *(joint.child for joint in odd.joints)}
+        for joint in skeleton.description.joints:
+            if joint.kind == "fixed" and skeleton.body_of[joint.child] in bodies:
+                places = np.vstack([odd.anchors, skeleton.poses[joint.child][:3, 3]])
+                carries = joint.child not in skeleton.leaves((joint.child,))
+                solid = carries or skeleton.description.links[joint.child].shapes
+                gap = np.abs(spans(places) - spans(whole.anchors)).max()
+                if solid and gap < 0.02 * whole.length:
+                    raise RobotError(
+                        f"the limb ending in {odd.end[-1]} has {len(odd.joints)} moving joints, "
+                        f"and its twin, ending in {whole.end[-1]}, has {len(whole.joints)}: "
+                        f"{joint.name} is fixed. Give it the type, axis and limit of its twin's, "
+                        "or if it is in no leg, name the foot links with feet:=[...]"
+                    )
 
 
 def _told(limbs: Sequence[Limb]) -> str:
@@ -63,9 +91,19 @@ def _told(limbs: Sequence[Limb]) -> str:
 
 
 def _lowest(limbs: Sequence[Limb], up: Floats) -> list[Limb]:
-    """The limbs that can reach about as low as any."""
+    """The limbs that can reach about as low as any, but for long arms."""
     floor = min(limb.anchors[0] @ up - limb.length for limb in limbs)
-    return [limb for limb in limbs if limb.anchors[0] @ up - 1.3 * limb.length <= floor]
+    low = [limb for limb in limbs if limb.anchors[0] @ up - 1.3 * limb.length <= floor]
+    leg = min(low, key=lambda limb: float(limb.anchors[0] @ up - limb.length))
+    return [
+        limb
+        for limb in low
+        if _is_kin(limb, leg) or (limb.anchors[0] - leg.anchors[0]) @ up < 0.35 * leg.length
+    ]
+
+
+def _is_kin(limb: Limb, other: Limb) -> bool:
+    return limb.resembles(other, 0.25) and limb.is_built_like(other)
 
 
 def find_up(limbs: Sequence[Limb], forward: str | None) -> Floats:
@@ -79,7 +117,7 @@ def find_up(limbs: Sequence[Limb], forward: str | None) -> Floats:
 
     def score(up: Floats) -> float:
         legs = _lowest(limbs, up)
-        kin = [limb for limb in limbs if any(limb.resembles(leg, 0.25) for leg in legs)]
+        kin = [limb for limb in limbs if any(_is_kin(limb, leg) for leg in legs)]
         # Where the legs stick straight out, their limits still tell which way they fold.
         drops = [
             (limb.anchors[0] - 0.7 * limb.tip - 0.3 * limb.mid_tip) / limb.length for limb in kin
@@ -99,11 +137,13 @@ def choose_legs(skeleton: Skeleton, limbs: Sequence[Limb], up: Floats) -> list[L
     rises = [float((leg.tip - leg.anchors[0]) @ up) / leg.length for leg in legs]
     if min(rises) < -0.3:
         # A neck may be as long as a leg, and start as low; but it points up, and has no true twin.
-        pairs = zip(legs, rises, strict=True)
-        legs = [leg for leg, rise in pairs if rise < 0.2 or _has_twin(leg, limbs, _TRUE_TWIN)]
+        raised = [leg for leg, rise in zip(legs, rises, strict=True) if rise >= 0.2]
+        legs = [leg for leg in legs if leg not in raised or _has_twin(leg, raised, _TRUE_TWIN)]
     if len(legs) not in LEG_COUNTS:
+        many = len(legs) > LEG_COUNTS[-1]
+        fix = "Write the joints of the others as fixed, clear of the ground" if many else _SETTLE
         raise RobotError(
-            f"a robot needs 2, 4 or 6 legs, and this one could stand on {_told(legs)}. {_SETTLE}"
+            f"a robot needs 2, 4, 6 or 8 legs, and this one could stand on {_told(legs)}. {fix}"
         )
     for index, leg in enumerate(legs):
         while len(legs[index].motors) > MOST_JOINTS:
@@ -158,6 +198,13 @@ def find_forward(legs: Sequence[Limb], up: Floats, chosen: str | None) -> Floats
             f"{_SETTLE}, and the front with forward:=AXIS"
         )
     return forward
+
+
+def front_is_a_guess(legs: Sequence[Limb], upright: Floats) -> bool:
+    """Legs that swing about upright hips could as well pair up across another line."""
+    lefts = (np.array([np.cos(a), np.sin(a), 0.0]) @ upright for a in np.radians([0, 30, 45]))
+    swing = all(abs(leg.axes[0] @ upright[2]) > 0.7 for leg in legs)
+    return len(legs) > 2 and swing and min(_asymmetry(legs, left) for left in lefts) < 0.02
 
 
 def in_order(legs: Sequence[Limb], upright: Floats) -> list[Limb]:

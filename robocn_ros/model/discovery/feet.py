@@ -8,10 +8,7 @@ import numpy as np
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.model.description import moved
-from robocn_ros.model.discovery.limbs import Limb, Skeleton
-
-PARALLEL = 0.95
-"""The least cosine between axes that count as parallel."""
+from robocn_ros.model.discovery.limbs import PARALLEL, Limb, Skeleton, across
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +21,7 @@ class FootShape:
         sole: For a sole, the rows forward, left and up that it has when flat on the ground.
         half_sides: Half a sole's length and width.
         guess: How it was placed, if not from a shape or a frame.
+        wheel: It is round about the leg's last joint, which turns freely.
     """
 
     link: str
@@ -33,6 +31,7 @@ class FootShape:
     sole: Floats | None = None
     half_sides: tuple[float, float] = (0.0, 0.0)
     guess: str = ""
+    wheel: bool = False
 
 
 def find_foot(
@@ -55,6 +54,12 @@ def find_foot(
         nearest = min(gaps, key=gaps.__getitem__, default=limb.end[0])
         near = gaps.get(nearest, 0.0) <= within * np.linalg.norm(limb.anchors[-1] - point)
         return named or (nearest if near else limb.end[0])
+
+    last = limb.joints[-1]
+    if last.upper - last.lower > 6.0 and len(limb.motors) > 2 and len(balls):
+        centre, radius = _round_end(balls, limb.anchors[-1], limb.axes[-1])
+        if np.linalg.norm(across(centre - limb.anchors[-1], limb.axes[-1])) < 0.05 * radius:
+            return FootShape(named or limb.end[0], centre, radius, balls, wheel=True)
 
     if _has_ankle(limb, upright[2], biped):
         found = _sole(skeleton, limb, balls, upright)
@@ -145,8 +150,8 @@ def _round_end(balls: Floats, anchor: Floats, axis: Floats) -> tuple[Floats, flo
     along /= np.linalg.norm(along)
     # A ball's extent along a unit vector d is centre·d + radius.
     angles = np.linspace(-0.9, 0.9, 13)
-    across = np.cross(axis, along)
-    directions = np.outer(np.cos(angles), along) + np.outer(np.sin(angles), across)
+    aside = np.cross(axis, along)
+    directions = np.outer(np.cos(angles), along) + np.outer(np.sin(angles), aside)
     extent = (points @ directions.T + radii[:, None]).max(axis=0)
     terms = np.column_stack([np.cos(angles), np.sin(angles), np.ones(len(angles))])
     fit = np.linalg.lstsq(terms, extent, rcond=None)[0]
@@ -154,4 +159,4 @@ def _round_end(balls: Floats, anchor: Floats, axis: Floats) -> tuple[Floats, flo
     out, side = np.linalg.lstsq(terms[:, :2], extent - radius, rcond=None)[0]
     sideways = end @ axis
     middle = (sideways.min() + sideways.max()) / 2
-    return anchor + out * along + side * across + middle * axis, float(radius)
+    return anchor + out * along + side * aside + middle * axis, float(radius)

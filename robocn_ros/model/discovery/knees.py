@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
@@ -20,11 +20,13 @@ def _points_ahead(knee: str, posture: LegPosture) -> bool:
     return {"fore": True, "aft": False, "inward": not posture.front, "outward": posture.front}[knee]
 
 
-def natural_positions(postures: Sequence[LegPosture], knee: str | None) -> list[Floats]:
+def natural_positions(
+    postures: Sequence[LegPosture], knee: str | None, linked: Collection[str] = ()
+) -> list[Floats]:
     """Each leg's motor positions near its target, left and right knees alike.
 
     Unless `knee` or the file says otherwise, knees point aft; over a biped's soles they point
-    fore, and on sprawled legs up.
+    fore, and on sprawled legs up. One of the `linked` knees, of closed loops, stays bent as drawn.
     """
     positions = []
     for pair in zip(postures[::2], postures[1::2], strict=True):
@@ -38,9 +40,11 @@ def natural_positions(postures: Sequence[LegPosture], knee: str | None) -> list[
             for ahead in (usual, not usual)
         }
         ahead = _points_ahead(knee, first) if knee else min(costs, key=costs.__getitem__)
-        positions += [
-            each[ahead if each[ahead][0] < math.inf else not ahead][1] for each in branches
-        ]
+        for posture, each in zip(pair, branches, strict=True):
+            way, drawn = ahead, knee_ahead(posture, posture.chain.neutral)
+            if abs(drawn) > _LEAST_BEND and set(linked) & set(posture.chain.limb.motors):
+                way = drawn > 0 or posture.sprawled
+            positions.append(each[way if each[way][0] < math.inf else not way][1])
     return positions
 
 

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from robocn_ros.core.arrays import Floats
+from robocn_ros.core.errors import RobotError
 from robocn_ros.model.assembly import joint_ranges
+from robocn_ros.model.description import listed
 from robocn_ros.model.discovery import body_frame
 from robocn_ros.model.discovery.chain import LegChain
 from robocn_ros.model.discovery.feet import find_foot
 from robocn_ros.model.discovery.knees import knee_ahead, natural_positions
-from robocn_ros.model.discovery.limbs import Skeleton
+from robocn_ros.model.discovery.limbs import FEWEST_JOINTS, Limb, Skeleton
 from robocn_ros.model.discovery.posture import LegPosture
 
 
@@ -33,7 +35,8 @@ def find_legs(
         postures = []
         for leg in body_frame.in_order(legs, upright):
             foot = find_foot(skeleton, leg, upright, biped, named.get(leg, ""))
-            chain = LegChain(leg, foot, upright, skeleton.neutral, ranges)
+            walking = _own_joints(skeleton, leg, legs, foot.wheel)
+            chain = LegChain(walking, foot, upright, skeleton.neutral, ranges)
             postures.append(LegPosture(chain, middle, biped))
         return upright, postures
 
@@ -43,6 +46,23 @@ def find_legs(
     if not forward and _faces_backward(postures, standard, has_arms):
         return facing(-ahead)
     return upright, postures
+
+
+def _own_joints(skeleton: Skeleton, leg: Limb, legs: Sequence[Limb], wheel: bool) -> Limb:
+    """The leg less its held joints: a wheel, and any that shares another leg's motor."""
+    shared = {motor for other in legs if other is not leg for motor in other.motors}
+    own = tuple(
+        joint
+        for joint in leg.joints[: len(leg.joints) - wheel]
+        if (joint.follows.source if joint.follows else joint.name) not in shared
+    )
+    if len(own) < FEWEST_JOINTS:
+        tied = [joint.name for each in legs for joint in each.joints if joint.follows]
+        raise RobotError(
+            f"a leg needs {FEWEST_JOINTS} motors of its own, and {listed(tied)} mimic the joints "
+            "of other legs. Remove those mimic tags"
+        )
+    return leg if own == leg.joints else skeleton.limb(own)
 
 
 def _faces_backward(postures: Sequence[LegPosture], standard: bool, has_arms: bool) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
@@ -18,78 +19,146 @@ from robocn_ros.model.discovery.chain import LegChain
 from robocn_ros.model.discovery.knees import check_knees, knee_ahead, natural_positions
 from robocn_ros.model.discovery.leg_search import find_legs
 from robocn_ros.model.discovery.limbs import Skeleton
+from robocn_ros.model.discovery.linkages import (
+    SERIAL_INSTEAD,
+    CutLoop,
+    assemble_loop,
+    closed_loop,
+    find_loops,
+)
+from robocn_ros.model.discovery.placeholders import without_placeholders
 from robocn_ros.model.discovery.posture import LegPosture
 from robocn_ros.model.discovery.stance import Stance
-from robocn_ros.model.robot import Leg, Robot
+from robocn_ros.model.discovery.trunk import with_spare_joints_fixed
+from robocn_ros.model.robot import KNEE_LEVER, Leg, Robot
 
-_SLOWEST_SERVO = 2.0  # rad/s
+# In weights × leg lengths for each radian. Stiffer legs kick when they land early in a trot. Six
+# legs never balance on a line, and with two joints each they must push through a skid.
+_FIRMNESS = {2: 8.0, 4: 2.0, 6: 6.0, 8: 6.0}
 
 
-def stand_on_legs(
-    description: Description,
-    feet: tuple[str, ...],
-    forward: str | None,
-    up: str | None,
-    knee: str | None,
-    height: float | None,
-    chosen: Mapping[str, float],
-) -> Robot:
-    """Find the legs and a stance. The arguments are load_legged_robot's, already checked."""
-    skeleton = Skeleton(description, neutral_pose(description, chosen))
-    upright, postures = find_legs(skeleton, feet, forward, up)
-    biped = len(postures) == 2
+class Choices(NamedTuple):
+    """What the user has settled. They are load_legged_robot's arguments, already checked."""
+
+    feet: tuple[str, ...]
+    forward: str | None
+    up: str | None
+    knee: str | None
+    height: float | None
+    stance: Mapping[str, float]
+    file_limits: bool
+
+
+def stand_on_legs(description: Description, choices: Choices) -> Robot:
+    """Find the legs and a stance."""
+    skeleton, cuts, upright, postures = _search(description, choices, choices.stance)
+    motors = [name for posture in postures for name in posture.chain.limb.motors]
+    others = {name: value for name, value in choices.stance.items() if name not in motors}
+    is_whole = all(name in choices.stance for name in motors)
+    if is_partial := not is_whole and others != choices.stance:
+        # Those angles are laid over the usual stance, which must be found without them.
+        skeleton, cuts, upright, postures = _search(description, choices, others)
     chains = [posture.chain for posture in postures]
-    length = float(np.mean([chain.length for chain in chains]))
-    # Stiffer legs kick when they land early in a trot; with less damping, long ones rock.
-    # Six legs never balance on a line, and with two joints each they must push through a skid.
-    firmness = {2: 8.0, 4: 2.0, 6: 6.0}[len(postures)]
-    damping_time = max(0.02, 0.05 * length if biped else 0.16 * math.sqrt(length / GRAVITY))
-    robot = assemble(description, lever=length, firmness=firmness, damping_time=damping_time)
+    cuts = [cut for cut in cuts if cut.passive[0].name in motors]
+    robot = _assembled(skeleton, chains, cuts, choices.file_limits)
     robot = replace(robot, upright=upright)
-    data = robot.model.createData()
+    names, data = robot.joint_names, robot.model.createData()
 
     def joints_at(positions: Sequence[Floats]) -> Floats:
         pose = dict(skeleton.neutral)
         for chain, values in zip(chains, positions, strict=True):
             pose.update(zip(chain.limb.motors, values, strict=True))
-        return np.array(list(neutral_pose(description, pose).values()))
+        joints = np.array(list(neutral_pose(robot.description, pose).values()))
+        for loop in robot.loops:
+            assemble_loop(loop, joints, names)
+        return joints
 
-    def configuration(positions: Sequence[Floats]) -> Floats:
-        return robot.upright_configuration(joints_at(positions))
+    def centre_of_mass(positions: Sequence[Floats]) -> Floats:
+        configuration = robot.upright_configuration(joints_at(positions))
+        return np.array(pin.centerOfMass(robot.model, data, configuration))
 
-    motors = [name for chain in chains for name in chain.limb.motors]
-    if all(name in chosen for name in motors):
-        stance = Stance(postures, [chain.neutral for chain in chains])
-    else:
-        stance = Stance(postures, natural_positions(postures, knee))
     belly = _belly(skeleton, postures, upright)
-    if not any(name in chosen for name in motors):
-        if knee:
-            check_knees(postures, stance.positions, knee)
-        stance.search(belly, height)
-        stance.centre(
-            lambda pose: np.array(pin.centerOfMass(robot.model, data, configuration(pose)))
-        )
+    if is_whole:
+        stance = Stance(postures, [chain.neutral for chain in chains])
+        stance.level(choices.height)
     else:
-        stance.adopt([np.array([name in chosen for name in c.limb.motors]) for c in chains])
-        stance.level(height)
+        linked = [cut.passive[0].name for cut in cuts]
+        stance = Stance(postures, natural_positions(postures, choices.knee, linked))
+        if choices.knee:
+            check_knees(postures, stance.positions, choices.knee)
+        stance.search(belly, choices.height)
+        stance.centre(centre_of_mass)
+        if is_partial:
+            given = [[choices.stance.get(name, math.nan) for name in c.limb.motors] for c in chains]
+            stance.adopt(list(map(np.array, given)), choices.height)
+            stance.level(choices.height)
 
-    pin.forwardKinematics(robot.model, data, configuration(stance.positions))
+    standing = joints_at(stance.positions)
+    pin.forwardKinematics(robot.model, data, robot.upright_configuration(standing))
     legs = tuple(
         _leg(robot, data, chain, positions)
         for chain, positions in zip(chains, stance.positions, strict=True)
     )
-    if not feet:
+    if not choices.feet:
         _refuse_arms(robot, data, legs)
+    robot = replace(robot, stance=standing, feet=tuple(leg.foot for leg in legs), legs=legs)
+    try:
+        rest = joints_at(stance.lowered(belly))
+    except RobotError:  # A loop that cannot fold so far.
+        rest = standing
     return replace(
         robot,
-        stance=joints_at(stance.positions),
-        rest=joints_at(stance.lowered(belly)),
-        feet=tuple(leg.foot for leg in legs),
-        legs=legs,
-        warnings=(*robot.warnings, *_cramped(stance), *_sluggish(robot, legs)),
-        assumptions=(*robot.assumptions, *_assumptions(robot, stance, upright, forward, motors)),
+        rest=rest,
+        warnings=(*robot.warnings, *_cramped(stance)),
+        assumptions=(*robot.assumptions, *_assumptions(robot, stance, choices.forward)),
     )
+
+
+def _search(
+    description: Description, choices: Choices, pose: Mapping[str, float]
+) -> tuple[Skeleton, list[CutLoop], Floats, list[LegPosture]]:
+    """The closed loops, Robot.upright and the legs, as they are found in a pose."""
+    neutral = neutral_pose(description, pose)
+    cuts = find_loops(Skeleton(description, neutral), choices.feet)
+    # A mimic tag in a loop is a straight line through what the geometry gives exactly.
+    passive = [joint for cut in cuts for joint in cut.passive]
+    joints = (
+        replace(j, follows=None, passive=True) if j in passive else j for j in description.joints
+    )
+    cranks = [cut.drive.joints[0].name for cut in cuts]
+    skeleton = Skeleton(replace(description, joints=tuple(joints)), neutral, cranks)
+    return skeleton, cuts, *find_legs(skeleton, choices.feet, choices.forward, choices.up)
+
+
+def _assembled(
+    skeleton: Skeleton, chains: Sequence[LegChain], cuts: Sequence[CutLoop], file_limits: bool
+) -> Robot:
+    """The Robot for those legs, with its limits, gains and loops, but not yet standing."""
+    passive = [joint.name for cut in cuts for joint in cut.passive]
+    needed = [name for chain in chains for name in chain.limb.motors]
+    unpowered = [joint.name for joint in skeleton.description.moving if joint.passive]
+    if loose := [name for name in unpowered if name in needed and name not in passive]:
+        raise RobotError(
+            f"{listed(loose)}: a leg's joint needs a motor, or a closed loop of one crank and one "
+            f"rod in its own plane. {SERIAL_INSTEAD}"
+        )
+    needed += [joint.name for cut in cuts for joint in cut.drive.joints]
+    length, biped = float(np.mean([chain.length for chain in chains])), len(chains) == 2
+    description = with_spare_joints_fixed(skeleton, needed)
+    motors = [name for name in needed if name not in passive]
+    robot = assemble(
+        without_placeholders(description, motors, length, biped, file_limits),
+        lever=length,
+        firmness=_FIRMNESS[len(chains)],
+        # With less damping, long legs rock.
+        damping_time=max(0.02, 0.05 * length if biped else 0.16 * math.sqrt(length / GRAVITY)),
+    )
+    if sliders := [i for i, j in enumerate(description.moving) if j.kind == "prismatic"]:
+        # As firm as a knee, whose lever on the foot is about a third of the leg.
+        for gains in (robot.stiffness, robot.damping):
+            gains[sliders] /= KNEE_LEVER**2
+    loops = tuple(closed_loop(skeleton, cut, robot.joint_names) for cut in cuts)
+    return replace(robot, loops=loops)
 
 
 def _belly(skeleton: Skeleton, postures: Sequence[LegPosture], upright: Floats) -> float:
@@ -141,36 +210,43 @@ def _cramped(stance: Stance) -> list[str]:
     return [text] if feet else []
 
 
-def _sluggish(robot: Robot, legs: Sequence[Leg]) -> list[str]:
-    """Files often copy a tutorial's velocity limit. It is obeyed, since it may be meant."""
-    joints = robot.description.moving
-    turning = [joints[index] for leg in legs for index in leg.joints]
-    slow = [j.name for j in turning if j.kind == "revolute" and 0 < j.speed <= _SLOWEST_SERVO]
-    text = (
-        f"The velocity limit of {listed(slow)} is {_SLOWEST_SERVO:g} rad/s or less, so the robot "
-        "will crawl. Write the motor's own, or set joint_speed: a servo rated 0.15 s per 60° does "
-        "7 rad/s."
-    )
-    return [text] if slow and "velocity" not in robot.description.vouched_for else []
-
-
-def _assumptions(
-    robot: Robot, stance: Stance, upright: Floats, forward: str | None, motors: list[str]
-) -> list[str]:
-    said = []
+def _assumptions(robot: Robot, stance: Stance, forward: str | None) -> list[str]:
+    said, upright, names = [], robot.upright, robot.joint_names
     pairs = zip(stance.postures, stance.positions, strict=True)
     knees = [0.0 if each.sprawled else knee_ahead(each, pose) for each, pose in pairs]
+    limbs = [posture.chain.limb for posture in stance.postures]
     if not np.allclose(upright, np.eye(3)):
         ahead, up = body_frame.axis_name(upright[0]), body_frame.axis_name(upright[2])
         hint = "" if forward else " If it walks backward, set forward."
         said.append(f"In {robot.root_link}, {up} is taken as up and {ahead} as forward.{hint}")
     elif not forward and len(stance.postures) > 2 and min(knees) > 0:
         said.append("Every knee points along x, taken as forward. If not, set forward:=-x.")
+    elif not forward and body_frame.front_is_a_guess(limbs, upright):
+        said.append("The legs do not show the front: x is taken as forward. If not, set forward.")
     feet = [posture.chain.foot for posture in stance.postures]
     for guess in dict.fromkeys(foot.guess for foot in feet if foot.guess):
         names = listed([foot.link for foot in feet if foot.guess == guess])
         said.append(f"There is no shape for {names}: {guess}.")
-    held = [name for name in robot.actuated_names if name not in motors]
+    if passive := [joint for loop in robot.loops for joint in loop.passive]:
+        said.append(
+            f"Each leg's closed loop is driven at the joints nearest the body. These are passive, "
+            f"and get no commands: {listed([names[joint] for joint in passive])}."
+        )
+    if wheels := [foot.link for foot in feet if foot.wheel]:
+        said.append(f"These wheels are held, and walked on as feet: {listed(wheels)}.")
+    moved = {joint for leg in robot.legs for joint in leg.joints}
+    moved |= {joint for loop in robot.loops for joint in loop.followers}
+    carrying = [
+        set(robot.model.supports[robot.model.frames[leg.frame].parentJoint]) for leg in robot.legs
+    ]
+    shared = [
+        f"{names[mimic.source]} and {names[mimic.joint]}"
+        for mimic in robot.mimics
+        if mimic.source not in moved and any(2 + mimic.joint in each for each in carrying)
+    ]
+    if shared:
+        said.append(f"Two legs share the motor of {listed(shared)}, so it is held still.")
+    held = [names[joint] for joint in np.flatnonzero(robot.actuated) if joint not in moved]
     if held:
         said.append(f"These joints are in no leg, and are held still: {listed(held)}.")
     return said

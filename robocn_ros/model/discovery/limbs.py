@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,14 @@ from robocn_ros.core.errors import SettingsError
 from robocn_ros.model.description import Description, Joint, moved
 
 FEWEST_JOINTS, MOST_JOINTS = 2, 6
+PARALLEL = 0.95
+"""The least cosine between axes that count as parallel."""
+
+
+def across(vectors: Floats, axis: Floats) -> Floats:
+    """The part of each vector that is square to a unit axis."""
+    square: Floats = vectors - axis * (vectors * axis).sum(axis=-1, keepdims=True)
+    return square
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +54,25 @@ class Limb:
         alike = abs(self.length - other.length) <= tolerance * max(self.length, other.length)
         return alike and len(self.motors) == len(other.motors)
 
+    def is_built_like(self, other: Limb) -> bool:
+        """Each joint's axis makes the same angle with the next, which no pose can change."""
+        own, its = (np.abs((a[1:] * a[:-1]).sum(axis=1)) for a in (self.axes, other.axes))
+        return len(own) == len(its) and bool((np.abs(own - its) < 0.3).all())
+
 
 class Skeleton:
-    """A description in its neutral pose, seen as rigid bodies."""
+    """A description in its neutral pose, seen as rigid bodies.
 
-    def __init__(self, description: Description, neutral: Mapping[str, float]) -> None:
+    Args:
+        aside: Joints from which no limb starts, such as the cranks of closed loops.
+
+    Attributes:
+        below: The moving joints on each body.
+    """
+
+    def __init__(
+        self, description: Description, neutral: Mapping[str, float], aside: Collection[str] = ()
+    ) -> None:
         self.description, self.neutral = description, neutral
         self.poses = description.poses(neutral)
         bounded = [j for j in description.moving if j.upper - j.lower < 6.0]
@@ -59,9 +81,10 @@ class Skeleton:
         self.bodies = description.bodies()
         self.body_of = {link: head for head, links in self.bodies.items() for link in links}
         self._above = {joint.child: joint for joint in description.moving}
-        self._below: dict[str, list[Joint]] = {head: [] for head in self.bodies}
+        self.below: dict[str, list[Joint]] = {head: [] for head in self.bodies}
         for joint in description.moving:
-            self._below[self.body_of[joint.parent]].append(joint)
+            if joint.name not in aside:
+                self.below[self.body_of[joint.parent]].append(joint)
         self._parents = {joint.parent for joint in description.joints}
 
     def balls(self, links: tuple[str, ...] | list[str]) -> Floats:
@@ -105,15 +128,33 @@ class Skeleton:
 
     def limbs(self) -> list[Limb]:
         """Every limb. Fingers, linkages and other side branches are left out."""
-        return [limb for joint in self._below[self.description.root] for limb in self._from(joint)]
+        return self._limbs_on(self.description.root)
+
+    def _limbs_on(self, body: str) -> list[Limb]:
+        """Of two chains side by side that the same motors move, one is a linkage for the other."""
+        limbs = [limb for joint in self.below[body] for limb in self._from(joint)]
+
+        def merit(limb: Limb) -> tuple[int, bool, float]:
+            shaped = any(self.description.links[link].collisions for link in limb.end)
+            return len(limb.motors), shaped, limb.length
+
+        for limb in sorted(limbs, key=merit):
+            if any(
+                other is not limb
+                and set(limb.motors) <= set(other.motors)
+                and np.linalg.norm(limb.anchors[0] - other.anchors[0]) < 0.5 * other.length
+                for other in limbs
+            ):
+                limbs.remove(limb)
+        return limbs
 
     def _from(self, joint: Joint) -> list[Limb]:
         """One limb that starts at `joint`; or, if it is a waist, the limbs that it carries."""
         path = [joint]
-        while len(self._below[path[-1].child]) == 1:
-            path += self._below[path[-1].child]
+        while len(self.below[path[-1].child]) == 1:
+            path += self.below[path[-1].child]
         stem = self.limb(tuple(path))
-        branches = [limb for child in self._below[path[-1].child] for limb in self._from(child)]
+        branches = self._limbs_on(path[-1].child)
         if not branches:
             return [stem]
         stem_length = float(np.linalg.norm(stem.anchors[-1] - stem.anchors[0]))

@@ -9,18 +9,12 @@ import numpy as np
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.model.discovery.chain import LegChain, Poses
-from robocn_ros.model.discovery.feet import PARALLEL
+from robocn_ros.model.discovery.limbs import PARALLEL, across
 
 _BEND, _BEND_OVER_SOLE = math.radians(82), math.radians(56)
 # Enough room for a foot, in leg lengths: along, across, up and down.
 _STRIDES, _STRIDES_ON_SOLES = (0.16, 0.07, 0.12, 0.036), (0.08, 0.04, 0.05, 0.05)
 _X, _Y, _Z = np.eye(3)
-
-
-def _across(vectors: Floats, axis: Floats) -> Floats:
-    """The part of each vector that is square to a unit axis."""
-    square: Floats = vectors - axis * (vectors * axis).sum(axis=-1, keepdims=True)
-    return square
 
 
 class LegPosture:
@@ -64,7 +58,7 @@ class LegPosture:
             earlier = [i for i in range(knee) if abs(chain.axes[i] @ axis) > PARALLEL]
             earlier = earlier or list(range(int(self.sprawled), knee))[-1:]
             if earlier and not chain.slides[knee] and not chain.slides[earlier[0]]:
-                links = _across(np.array([chain.anchors[earlier[0]], self._end]) - anchor, axis)
+                links = across(np.array([chain.anchors[earlier[0]], self._end]) - anchor, axis)
                 if np.linalg.norm(links, axis=1).min() > most:
                     best, most = (knee, earlier[0]), 1.001 * np.linalg.norm(links, axis=1).min()
         return best
@@ -74,7 +68,7 @@ class LegPosture:
         chain = self.chain
         last = len(chain.axes) if chain.foot.sole is None else knee + 1
         path = np.vstack([chain.anchors[self.thigh : last], self._end])
-        lengths = np.linalg.norm(_across(np.diff(path, axis=0), chain.axes[knee]), axis=1)
+        lengths = np.linalg.norm(across(np.diff(path, axis=0), chain.axes[knee]), axis=1)
         return float(lengths[: knee - self.thigh].sum()), float(lengths[knee - self.thigh :].sum())
 
     def _hanging_target(self) -> Floats:
@@ -126,9 +120,9 @@ class LegPosture:
             return np.zeros_like(poses.foot)
         end = poses.foot if self.chain.foot.sole is None else poses.anchors[:, -1]
         top, axis = poses.anchors[:, self.thigh], poses.axes[:, self.knee]
-        line = _across(end - top, axis)
+        line = across(end - top, axis)
         line /= np.maximum(np.linalg.norm(line, axis=1, keepdims=True), 1e-9)
-        return _across(_across(poses.anchors[:, self.knee] - top, axis), line) / self.chain.length
+        return across(across(poses.anchors[:, self.knee] - top, axis), line) / self.chain.length
 
     def branches(self) -> dict[bool, tuple[float, Floats]]:
         """The best way to reach `target` with the knee ahead (sprawled: up), and with it not.
@@ -161,9 +155,9 @@ class LegPosture:
         chain = self.chain
         poses = chain.poses(positions)
         rates = np.linalg.pinv(chain.task @ poses.jacobian, 1e-4) @ chain.task[:, :3]
-        along, across, up, down = _STRIDES if chain.foot.sole is None else _STRIDES_ON_SOLES
-        across *= len(chain.neutral) > 2
-        moves = rates @ np.hstack([np.diag([along, across, up]), -np.diag([along, across, down])])
+        along, aside, up, down = _STRIDES if chain.foot.sole is None else _STRIDES_ON_SOLES
+        aside *= len(chain.neutral) > 2
+        moves = rates @ np.hstack([np.diag([along, aside, up]), -np.diag([along, aside, down])])
         ahead = np.where(
             moves > 0, (chain.upper - positions)[..., None], (positions - chain.lower)[..., None]
         )

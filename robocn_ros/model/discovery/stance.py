@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from robocn_ros.core.arrays import Flags, Floats
+from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import RobotError, SettingsError
 from robocn_ros.model.discovery.posture import LegPosture
 
@@ -89,15 +89,26 @@ class Stance:
             cost += 100 * self._try(self._targets(feet, stretched))[1]
         return cost
 
-    def adopt(self, given: Sequence[Flags]) -> None:
-        """Hold these motors at neutral, with the others keeping each foot over its place."""
-        for index, (chain, held, foot) in enumerate(
-            zip(self._chains, given, self.feet(), strict=True)
-        ):
-            pinned = copy.copy(chain)
-            pinned.lower, pinned.upper = np.where(held, chain.neutral, [chain.lower, chain.upper])
-            pinned.task = chain.task * [1, 1, 0, 1, 1, 1] if held.any() else chain.task
-            self.positions[index] = pinned.solve(self.positions[index][None], foot)[0][0]
+    def adopt(self, given: Sequence[Floats], height: float | None) -> None:
+        """Take each leg's positions that are not NaN, and stand as high and as wide as they give.
+
+        A hanging leg's other joints keep the foot from moving fore or aft.
+        """
+        feet = self.feet()
+        for index, (posture, held) in enumerate(zip(self.postures, given, strict=True)):
+            self._pin(index, held, feet[index], [not posture.sprawled, 0, 0])
+        feet, moved = self.feet(), [not np.isnan(held).all() for held in given]
+        if height is None:
+            height = self._hips - float(np.mean((feet[:, 2] - self._radii)[moved]))
+        for index, target in enumerate(self._targets(feet, np.array([height]))[0]):
+            self._pin(index, given[index], target, [1, not moved[index], 1])
+
+    def _pin(self, index: int, held: Floats, target: Floats, axes: Sequence[int]) -> None:
+        """Move a leg's other motors, to bring its foot to `target` along some of x, y and z."""
+        pinned = copy.copy(chain := self._chains[index])
+        pinned.lower, pinned.upper = np.where(np.isnan(held), [chain.lower, chain.upper], held)
+        pinned.task = chain.task * [*axes, 1, 1, 1]
+        self.positions[index] = pinned.solve(self.positions[index][None], target)[0][0]
 
     def level(self, height: float | None) -> None:
         """Bring the feet to one floor, at the present height by default."""

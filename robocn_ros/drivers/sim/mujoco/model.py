@@ -56,6 +56,10 @@ def write_mjcf(body: PhysicsBody, friction: float) -> str:
             joint2=f"joint{mimic.source}",
             polycoef=(mimic.offset, mimic.multiplier, 0, 0, 0),
         )
+    for loop in body.robot.loops:
+        for joint, point in zip(loop.passive, loop.pins, strict=True):
+            child(elements[2 + joint], "site", name=f"pin{joint}", pos=point)
+        child(couplings, "connect", site1=f"pin{loop.passive[0]}", site2=f"pin{loop.passive[1]}")
     _add_motors(child(root, "actuator"), body)
     return etree.tostring(root, encoding="unicode")
 

@@ -63,7 +63,8 @@ class DriverNode(ManagedNode):
             raise SettingsError("machine: is read when the process starts")
         if (chosen.sim != "none") == bool(chosen.servos):
             raise SettingsError("servos: give either a calibration file or `sim`")
-        self._robot = robot = machine.robot(settings, self._urdf_topic.text())
+        wired = settings.for_motors() if chosen.servos else settings
+        self._robot = robot = machine.robot(wired, self._urdf_topic.text())
         motion, trial = machine.motion(robot, settings), self.parameters[TrialSettings]
         driven = DrivenRobot(self, robot, motion, settings, JointOutput(self, robot))
         if chosen.servos:

@@ -83,7 +83,8 @@ class MachineNode(ManagedNode):
             self.parameters[NodeSettings],
         )
         text = self._urdf_topic.text()
-        self.robot = self.machine.robot(settings, text)
+        wired = wiring.refuse_infeasible or wiring.controller != "none"
+        self.robot = self.machine.robot(settings.for_motors() if wired else settings, text)
         motion = self.machine.motion(self.robot, settings)
         self.loop = ControlLoop(self.robot, motion, settings, self.parameters[StabilitySettings])
         self.arbiter = self.loop.arbiter
