@@ -18,7 +18,13 @@ TOPICS = [
     ("cmd_vel", "Twist", "", "machine",
      "Forward, leftward and turning speed. TwistStamped with `enable_stamped_cmd_vel`."),
     ("body_pose", "Pose", "", "machine",
-     "Offset of the body: `position.z` and the orientation. It holds until the next."),
+     "Offset of the body: position and orientation. It holds until the next."),
+    ("~/goal_pose", "PoseStamped", "", "machine", "Walk there: [tasks](tasks.md#from-ros)."),
+    ("~/path", "Path", "", "machine", "Walk along it."),
+    ("~/task", "String", "", "machine", "One step of a routine, such as `sit`, or a whole routine."),
+    ("~/task_status", "DiagnosticStatus", "machine", "",
+     "Each task as it starts and ends. Transient local."),
+    ("joy", "Joy", "", "machine", "With `gamepad`: [a gamepad](tasks.md#a-gamepad)."),
     ("imu/data", "Imu", "driver", "machine monitor",
      "Optional, and so is its orientation. `frame_id` is the link that it is mounted on."),
     ("foot_forces", "Float64MultiArray", "driver", "machine monitor",
@@ -60,8 +66,9 @@ TOPICS = [
 ]
 SERVICES = [
     ("~/stand", "machine",
-     "Stop, or get up. Ends the cruise and clears a stop for tipping. The next `cmd_vel` walks."),
-    ("~/rest", "machine", "Stop and lower the body. `cmd_vel` is ignored until `~/stand`."),
+     "Stop, or get up from a rest or a fall, and answer once standing. The next `cmd_vel` walks."),
+    ("~/rest", "machine",
+     "Lie down, and answer once down. `cmd_vel` is ignored until `~/stand` or a task."),
     ("~/release", "hopper", "End a stand, and start a drop again."),
     ("~/estop", "driver", "Cut the torque at once, until `~/arm`."),
     ("~/arm", "driver", "Clear a stop or a latched fault."),
@@ -131,7 +138,8 @@ The nodes are the four machines ({", ".join(f"`{name}`" for name in MACHINE_NAME
 
 ## Topics
 
-Publishers are reliable. Subscriptions to commands and sensors are best effort.
+Publishers are reliable. Subscriptions to commands and sensors are best effort, and those to tasks
+reliable.
 
 {topics}
 

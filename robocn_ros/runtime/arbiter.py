@@ -11,14 +11,13 @@ from typing import Any
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.geometry import clamp
 from robocn_ros.core.state import Behaviour, Level, Notice, State
 from robocn_ros.locomotion.command import BodyPose, Command, Mode, Twist
 from robocn_ros.locomotion.envelope.sampling import finish
 from robocn_ros.locomotion.gestures.planner import GesturePlanner
 from robocn_ros.locomotion.motion import Motion
 from robocn_ros.model.robot import Robot
-from robocn_ros.runtime.tasks.postures import LieDown, Stand
+from robocn_ros.runtime.tasks.postures import Rest, Stand
 from robocn_ros.runtime.tasks.task import Intent, Job, Reason, Steps, Task, TaskError
 from robocn_ros.runtime.tasks.words import TaskWords
 
@@ -134,18 +133,11 @@ class CommandArbiter(TaskWords):
 
     def stand(self) -> Task:
         """Stop, or get up from a rest or a fall. The next `drive` walks."""
-        self.let_go()
-        task = self.start(Stand())
-        self.intent = _STILL
-        self.get_up()
-        return task
+        return self.start(Stand())
 
     def rest(self) -> Task:
         """Stop and lower the body, until `stand` or a task."""
-        self.let_go()
-        task = self.start(LieDown())
-        self._resting = True
-        return task
+        return self.start(Rest())
 
     def get_up(self) -> None:
         """See TaskContext."""
@@ -157,13 +149,15 @@ class CommandArbiter(TaskWords):
             raise InputError("the exact motion takes no orders: it needs smooth:=true")
         job.admit(self)
         task = Task(job.name)
-        if self._on_gamepad:
+        if self._on_gamepad and not isinstance(job, (Stand, Rest)):
             task.end(Reason.CANCELLED, "the gamepad has control")
         else:
             held = Intent(Mode.REST) if self._resting else self.intent
             self._take_over(job.name)
             self.task, self._steps, self._begun = task, job.steps(self), False
-            self.intent, self._resting = held, False
+            self.intent, self._resting = held, isinstance(job, Rest)
+            if isinstance(job, Stand):  # It counts even if a twist follows before the next tick.
+                self.intent, self._get_up = _STILL, True
         for watcher in self.on_task:
             watcher(task)
         return task
@@ -215,8 +209,8 @@ class CommandArbiter(TaskWords):
             self.notices = ()
         if self.halted:
             self._interrupt()
-        elif last is not None:
-            self.state, self.dt = last, clamp(elapsed, 0.0, _LONGEST_TICK)
+        elif last is not None and elapsed > 0.0:
+            self.state, self.dt = last, min(elapsed, _LONGEST_TICK)
             self._advance()
         command = self.command()
         get_up, self._get_up = self._get_up, False

@@ -18,12 +18,12 @@ def test_the_reference_page_is_up_to_date():
 def test_the_documented_topics_and_services_are_those_of_the_running_nodes(graph):
     pytest.importorskip("mujoco")
     home = f"/{graph.namespace}"
-    graph.run("walker", "sim:=mujoco", "clock:=own")
+    graph.run("walker", "sim:=mujoco", "clock:=own", "gamepad:=true")
     # The monitor would take a second description for a new robot.
     graph.start("hopper", autostart=False, publish_description=False)
     graph.start("monitor", use_sim_time=True)
     documented = {
-        (role, direction, name.lstrip("/"), kind)
+        (role, direction, name.lstrip("~/"), kind)
         for name, kind, publishers, readers, _ in REFERENCE["TOPICS"]
         for direction, roles in (("out", publishers), ("in", readers))
         for role in roles.split()

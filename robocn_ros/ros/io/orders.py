@@ -1,29 +1,47 @@
-"""cmd_vel, body_pose and the services, passed on to the CommandArbiter."""
+"""cmd_vel, body_pose, joy, the services and the tasks, passed on to the CommandArbiter."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from geometry_msgs import msg
+from rclpy.parameter import Parameter
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Joy
 
-from robocn_ros.core.errors import InputError
-from robocn_ros.core.state import Level, Notice
+from robocn_ros.core.errors import InputError, SettingsError
+from robocn_ros.core.state import Behaviour, Level, Notice, State
 from robocn_ros.locomotion.command import BodyPose, Twist
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
-from robocn_ros.runtime.arbiter import CommandArbiter
+from robocn_ros.ros.io.task_topics import TaskTopics
+from robocn_ros.ros.lifecycle.replies import Later
+from robocn_ros.ros.nodes.settings import NodeSettings
+from robocn_ros.runtime.gamepad import Gamepad, read_mapping
+from robocn_ros.runtime.loop import ControlLoop
+from robocn_ros.runtime.tasks.task import Reason, TaskError, fall_text
+
+_PATIENCE = 60.0  # s
 
 
 class Orders:
     """Listens to the operator. Make it in `configure`: while inactive, it obeys nothing."""
 
-    def __init__(self, node: ManagedNode, arbiter: CommandArbiter) -> None:
+    def __init__(self, node: ManagedNode, loop: ControlLoop, wiring: NodeSettings) -> None:
+        arbiter = loop.arbiter
+        arbiter.change_live = self._set_parameters
         self._node, self._arbiter = node, arbiter
         self._stamped = arbiter.settings.enable_stamped_cmd_vel
         node.subscribe(msg.TwistStamped if self._stamped else msg.Twist, "cmd_vel", self._on_twist)
         node.subscribe(msg.Pose, "body_pose", self._on_pose)
         node.offer("~/stand", self._stand)
         node.offer("~/rest", self._rest)
+        TaskTopics(node, loop, self.require_active)
+        if wiring.gamepad or wiring.gamepad_mapping:
+            self._gamepad = Gamepad(arbiter, read_mapping(wiring.gamepad_mapping))
+            # Not just the newest message: an older one may hold a button's press.
+            node.subscribe(Joy, "joy", self._on_joy, qos_profile_sensor_data)
 
     def notices(self) -> list[Notice]:
         """Warn of a cmd_vel publisher of the other type, which DDS would ignore in silence."""
@@ -47,15 +65,47 @@ class Orders:
         if (state := self._node.transitions.state) != "active":
             raise InputError(f"the node is {state}: activate it first")
 
-    def _stand(self) -> str:
+    def _stand(self) -> Later:
         self.require_active()
-        self._arbiter.stand()
-        return "standing; the next cmd_vel walks"
+        task = self._arbiter.stand()
 
-    def _rest(self) -> str:
+        def outcome(state: State) -> str | None:
+            if state.behaviour is Behaviour.FALLEN:
+                raise TaskError(Reason.FALLEN, fall_text(state))
+            # A stream of cmd_vel takes over at once, but the robot still gets up.
+            is_up = task.done and state.behaviour is not Behaviour.GET_UP
+            return "standing; the next cmd_vel walks" if is_up else None
+
+        return Later(outcome, _PATIENCE)
+
+    def _rest(self) -> Later:
         self.require_active()
-        self._arbiter.rest()
-        return "resting until ~/stand"
+        task = self._arbiter.rest()
+
+        def outcome(state: State) -> str | None:
+            if task.reason is not None:
+                raise TaskError(task.reason, task.detail)
+            return "resting until ~/stand" if task.done else None
+
+        return Later(outcome, _PATIENCE)
+
+    def _set_parameters(self, values: Mapping[str, Any]) -> None:
+        """Change live settings through the parameters, so that those stay true."""
+        checked = self._arbiter.settings.updated(**values).values()
+        # ROS cannot give an empty list a type.
+        shown = {name: "[]" if checked[name] == [] else checked[name] for name in values}
+        parameters = [Parameter(name, value=value) for name, value in shown.items()]
+        result = self._node.set_parameters_atomically(parameters)
+        if not result.successful:
+            raise SettingsError(result.reason)
+
+    def _on_joy(self, message: Joy) -> None:
+        if self._node.transitions.state != "active":
+            return
+        try:
+            self._gamepad.update(message.axes, message.buttons)
+        except InputError as error:
+            self._node.diagnostics.note(Notice(Level.WARN, "joy", str(error)))
 
     def _on_twist(self, message: Any) -> None:
         if self._node.transitions.state != "active":
@@ -69,10 +119,10 @@ class Orders:
     def _on_pose(self, message: Any) -> None:
         if self._node.transitions.state != "active":
             return
-        q = message.orientation
+        p, q = message.position, message.orientation
         try:
             self._arbiter.hold_pose(
-                BodyPose(message.position.z, *_roll_pitch_yaw(q.x, q.y, q.z, q.w))
+                BodyPose(p.z, *_roll_pitch_yaw(q.x, q.y, q.z, q.w), p.x, p.y)
             )
         except InputError as error:
             self._node.diagnostics.note(Notice(Level.WARN, "body_pose", str(error)))

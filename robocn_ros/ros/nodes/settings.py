@@ -24,6 +24,10 @@ class NodeSettings(ViewerSettings):
         None,
         "Its node name. auto is forward_position_controller or joint_trajectory_controller.",
     )
+    gamepad: bool = setting("flag", False, "Obey `joy`.")
+    gamepad_mapping: str = setting(
+        "text", "", "A file that says what each button and axis does. It turns `gamepad` on."
+    )
     open_loop: bool = setting("flag", False, "The hardware reports no joint states.")
     publish_description: bool = setting(
         "flag", True, "Publish robot_description. Never when `urdf` is `topic`."

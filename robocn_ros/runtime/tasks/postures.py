@@ -49,6 +49,13 @@ class LieDown(Job):
         yield from settle(context, Intent(Mode.REST), Behaviour.REST)
 
 
+@dataclasses.dataclass(frozen=True)
+class Rest(LieDown):
+    """Lie down, and as an order of its own, heed no twist until `stand` or a task."""
+
+    word = "rest"
+
+
 class _Gesture(Job):
     """Plans its keyframes from a settled stand, a little at each tick, and then takes them."""
 

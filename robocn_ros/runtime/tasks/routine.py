@@ -15,7 +15,8 @@ from robocn_ros.core.errors import InputError, RobocnError, suggestion
 from robocn_ros.core.state import Behaviour
 from robocn_ros.locomotion.command import BodyPose, Mode, Twist
 from robocn_ros.locomotion.envelope.sampling import Work, finish
-from robocn_ros.runtime.tasks.postures import LieDown, Reach, Sit, Stand, WaveFoot
+from robocn_ros.runtime.documents import refuse_others, require_version
+from robocn_ros.runtime.tasks.postures import LieDown, Reach, Rest, Sit, Stand, WaveFoot
 from robocn_ros.runtime.tasks.task import (
     Intent,
     Job,
@@ -119,24 +120,27 @@ class Routine(Job):
     """Steps in turn. The first that fails ends it, with its own reason.
 
     Attributes:
-        unhurried: Rehearse it over the first ticks, for a robot whose ticks must not wait.
+        rehearsed_first: Over its first ticks, and not at once when it is admitted.
     """
 
     word = "repeat"
     jobs: Sequence[PlacedJob]
     times: int = argument("", 1, 1e6, 1, kind="whole")
     title: str = "routine"
-    unhurried: bool = False
+    rehearsed_first: bool = False
 
     @property
     def name(self) -> str:
         return self.title
 
+    def unhurried(self) -> Routine:
+        return dataclasses.replace(self, rehearsed_first=True)
+
     def admit(self, context: TaskContext) -> None:
         for job, place in self._leaves():
             with _at(place, job.word):
                 job.admit(context)
-        if not self.unhurried:
+        if not self.rehearsed_first:
             try:
                 finish(self.rehearse(context))
             except TaskError as error:
@@ -151,7 +155,7 @@ class Routine(Job):
                     yield from job.rehearse(context)
 
     def steps(self, context: TaskContext) -> Steps:
-        if self.unhurried:
+        if self.rehearsed_first:
             yield from meanwhile(context, self.rehearse(context))
         for _ in range(self.times):
             for job, place in self.jobs:
@@ -175,11 +179,8 @@ def _at(place: str, word: str) -> Iterator[None]:
         raise InputError(f"{place}: {word}: {error}") from None
 
 
-_TASKS = (WalkTo, Walk, Turn, Follow, Sit, LieDown, Stand, Reach, WaveFoot)
-JOBS: Mapping[str, type[Job]] = {
-    **{kind.word: kind for kind in (*_TASKS, Wait, Drive, PoseBody, SetLive)},
-    "rest": LieDown,
-}
+_TASKS = (WalkTo, Walk, Turn, Follow, Sit, LieDown, Stand, Rest, Reach, WaveFoot)
+JOBS = {kind.word: kind for kind in (*_TASKS, Wait, Drive, PoseBody, SetLive)}
 
 
 def read_routine(path: str | os.PathLike[str]) -> Routine:
@@ -189,21 +190,15 @@ def read_routine(path: str | os.PathLike[str]) -> Routine:
 
 def routine_of(table: Table, title: str) -> Routine:
     """The routine that a whole document describes."""
-    _refuse_others(table, ("version", "steps"))
-    if "version" not in table:
-        raise InputError(f"{table.place()}: a routine begins with `version: {VERSION}`")
-    if table["version"] != VERSION:
-        raise InputError(
-            f"{table.place('version')}: version: this robocn reads {VERSION}, "
-            f"not {table['version']!r:.20}"
-        )
+    require_version(table, VERSION, "a routine")
+    refuse_others(table, ("version", "steps"))
     return Routine(_jobs(table), title=title)
 
 
 def job_of(step: object, place: str) -> Job:
     """The job of one step: a word, or a word with its arguments."""
     if isinstance(step, Table) and "repeat" in step:
-        _refuse_others(step, ("repeat", "steps"))
+        refuse_others(step, ("repeat", "steps"))
         jobs = _jobs(step)
         with _at(step.place("repeat"), "repeat"):
             return Routine(jobs, step["repeat"])
@@ -242,13 +237,6 @@ def _jobs(table: Table) -> list[PlacedJob]:
             "each on a line that begins with a dash and a space"
         )
     return [PlacedJob(job_of(*each), each[1]) for each in zip(steps, steps.places, strict=True)]
-
-
-def _refuse_others(table: Table, known: Sequence[str]) -> None:
-    for key in table:
-        if key not in known:
-            hint = suggestion(key[:100], known) or f": expected {' and '.join(known)}"
-            raise InputError(f"{table.place(key)}: {key:.60} is not known here{hint}")
 
 
 def _angles(kind: type[Job]) -> list[str]:

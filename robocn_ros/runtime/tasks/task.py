@@ -190,6 +190,10 @@ class Job(abc.ABC):
         """What its Task is called."""
         return self.word
 
+    def unhurried(self) -> Job:
+        """The same job for a robot whose ticks must not wait while it is admitted."""
+        return self
+
     def admit(self, context: TaskContext) -> None:  # noqa: B027
         """Raise InputError if it makes no sense for this robot, as with a foot that it lacks."""
 
@@ -205,8 +209,13 @@ class Job(abc.ABC):
 def require_upright(context: TaskContext) -> None:
     """Raise TaskError if the robot has fallen."""
     if context.state.behaviour is Behaviour.FALLEN:
-        told = (notice.text for notice in context.state.notices if notice.topic == fall.TOPIC)
-        raise TaskError(Reason.FALLEN, next(told, "the robot has fallen"))
+        raise TaskError(Reason.FALLEN, fall_text(context.state))
+
+
+def fall_text(state: State) -> str:
+    """What a fallen robot says of itself."""
+    told = (notice.text for notice in state.notices if notice.topic == fall.TOPIC)
+    return next(told, "the robot has fallen")
 
 
 def meanwhile(context: TaskContext, work: Work[_Result]) -> Generator[Intent, None, _Result]:
