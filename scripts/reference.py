@@ -21,7 +21,7 @@ TOPICS = [
      "Offset of the body: position and orientation. It holds until the next."),
     ("~/goal_pose", "PoseStamped", "", "machine", "Walk there: [tasks](tasks.md#from-ros)."),
     ("~/path", "Path", "", "machine", "Walk along it."),
-    ("~/task", "String", "", "machine", "One step of a routine, such as `sit`, or a whole routine."),
+    ("~/task", "String", "", "machine", "A routine's step, such as `sit`, or a whole routine."),
     ("~/task_status", "DiagnosticStatus", "machine", "",
      "Each task as it starts and ends. Transient local."),
     ("joy", "Joy", "", "machine", "With `gamepad`: [a gamepad](tasks.md#a-gamepad)."),

@@ -1,8 +1,9 @@
 """Print the motion as CSV, a row for each tick.
 
-The robot starts from standing and follows `cruise`. Units are metres, radians and seconds; base.*
-is the root link's pose in odom. NAME is a joint's planned position, and NAME.command what its motor
-should be told. For a passive joint, and with smooth:=false, the two are the same.
+The robot starts from standing and follows `cruise`, or with routine:=FILE that routine to its end;
+the exit status is 1 if it fails. Units are metres, radians and seconds; base.* is the root link's
+pose in odom. NAME is a joint's planned position, and NAME.command what its motor should be told.
+For a passive joint, and with smooth:=false, the two are the same.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import argparse
 import contextlib
 import csv
 import io
+import itertools
 import math
 import sys
 
@@ -18,7 +20,7 @@ import numpy as np
 
 from robocn_ros.cli.arguments import add_robot_arguments, print_warnings, read_setup, seconds
 from robocn_ros.cli.progress import Progress
-from robocn_ros.cli.terminal import printable
+from robocn_ros.cli.terminal import printable, tell
 from robocn_ros.core.state import State
 from robocn_ros.model.robot import Robot
 from robocn_ros.runtime.loop import ControlLoop
@@ -30,7 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the subcommand's arguments."""
     add_robot_arguments(parser)
     parser.add_argument(
-        "--seconds", type=seconds, default=10.0, metavar="S", help="how long to move (default 10)"
+        "--seconds",
+        type=seconds,
+        metavar="S",
+        help="how long to move (default 10, or a routine's length)",
     )
 
 
@@ -43,14 +48,20 @@ def run(arguments: argparse.Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     csv.writer(sys.stdout, lineterminator="\n").writerow(_header(robot))
-    progress = Progress(arguments.seconds, counting=not sys.stdout.isatty())
+    routine = loop.arbiter.task
+    duration = arguments.seconds or (math.inf if routine else 10.0)
+    progress = Progress(duration, counting=not sys.stdout.isatty())
     with contextlib.closing(progress):
         rate = setup.settings.rate
-        for tick in range(math.floor(arguments.seconds * rate + 1e-6) + 1):
+        for tick in itertools.takewhile(lambda n: n <= duration * rate + 1e-6, itertools.count()):
             state = loop.step(tick / rate, elapsed=1 / rate)
             print(",".join([f"{value + 0.0:.12g}" for value in _row(robot, state)]))
             progress.update(state.time, state)
-    return 0
+            if routine and routine.done and not arguments.seconds:
+                break
+    if routine and not routine.succeeded:
+        tell(f"{routine!r}" if routine.done else f"{routine.name} was cut short by --seconds")
+    return 1 if routine and routine.reason else 0
 
 
 def _header(robot: Robot) -> list[str]:

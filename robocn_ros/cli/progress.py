@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 
 from robocn_ros.cli.terminal import show_status, tell
@@ -34,7 +35,7 @@ class Progress:
         if self._counting and time.monotonic() >= self._next_count:
             self._next_count = time.monotonic() + _PERIOD
             self._shown = True
-            show_status(f"{int(now)} s of {self._duration:g}")
+            show_status(f"{int(now)} s" + f" of {self._duration:g}" * math.isfinite(self._duration))
 
     def close(self) -> None:
         """Take the count off the terminal."""

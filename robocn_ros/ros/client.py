@@ -162,7 +162,9 @@ class Client(TaskWords):
         order_id = uuid.uuid4().hex
         data = json.dumps({"id": order_id, "source": source, "text": text}, ensure_ascii=False)
         if len(data) > LONGEST_TEXT:
-            raise InputError(f"{source}: is too long to send: the most is {LONGEST_TEXT} characters")
+            raise InputError(
+                f"{source}: is too long to send: the most is {LONGEST_TEXT} characters"
+            )
         self._orders.publish(String(data=data))
         return order_id
 

@@ -53,6 +53,7 @@ class CommandArbiter(TaskWords):
         task: The one that is running, or else the last.
         on_task: Each is called with every task as it starts.
         change_live: Changes live settings by name. Replace it if they are also kept elsewhere.
+        footprint: That of the last state.
         notices: What the user should know about the orders.
     """
 
@@ -66,6 +67,7 @@ class CommandArbiter(TaskWords):
         self.change_live: Callable[[Mapping[str, Any]], None] = self._change_live
         self.notices: Sequence[Notice] = ()
         self.intent, self.dt = _STILL, 0.0
+        self.footprint = (0.0, 0.0, 0.0)
         self._steps: Steps | None = None
         self._begun = False
         self._cruising = True
@@ -207,6 +209,8 @@ class CommandArbiter(TaskWords):
         self._notice_lasts -= max(elapsed, 0.0)
         if self._notice_lasts < 0.0:
             self.notices = ()
+        if last is not None:
+            self.footprint = last.footprint
         if self.halted:
             self._interrupt()
         elif last is not None and elapsed > 0.0:

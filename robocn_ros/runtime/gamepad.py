@@ -124,7 +124,10 @@ class Gamepad:
         self, axes: Sequence[float], buttons: Sequence[int]
     ) -> tuple[dict[str, float], set[str]]:
         mapping, sticks = self._mapping, {}
-        for kind, given, wanted in (("axes", axes, mapping.axes), ("buttons", buttons, mapping.buttons)):
+        for kind, given, wanted in (
+            ("axes", axes, mapping.axes),
+            ("buttons", buttons, mapping.buttons),
+        ):
             if missing := [name for name, index in wanted.items() if index >= len(given)]:
                 raise InputError(
                     f"the gamepad has {len(given)} {kind}, so none for {missing[0]}: "
@@ -134,7 +137,9 @@ class Gamepad:
             if not math.isfinite(value := axes[index]):
                 raise InputError(f"axis {index} of the gamepad is not finite")
             size = (min(abs(value), 1.0) - mapping.deadzone) / (1.0 - mapping.deadzone)
-            sticks[name] = math.copysign(max(size, 0.0), -value if name in mapping.inverted else value)
+            sticks[name] = math.copysign(
+                max(size, 0.0), -value if name in mapping.inverted else value
+            )
         return sticks, {name for name, index in mapping.buttons.items() if buttons[index]}
 
     def _twist(self, sticks: Mapping[str, float]) -> Twist:
@@ -164,4 +169,6 @@ class Gamepad:
             has = ", ".join(arbiter.motion.gaits())
             raise InputError(f"the gamepad's mapping names none of this robot's gaits: {has}")
         now = arbiter.settings.gait
-        arbiter.change_live({"gait": gaits[(gaits.index(now) + 1) % len(gaits) if now in gaits else 0]})
+        arbiter.change_live(
+            {"gait": gaits[(gaits.index(now) + 1) % len(gaits) if now in gaits else 0]}
+        )

@@ -8,6 +8,7 @@ from geometry_msgs.msg import Pose, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Empty, Float64, Float64MultiArray, String
+from std_srvs.srv import Trigger
 
 from robocn_ros.machines.loading import load_setup
 from robocn_ros.ros.io.qos import LATCHED
@@ -144,8 +145,10 @@ def test_rest_holds_until_stand_and_body_pose_moves_the_body(graph):
     def forward():
         commands.publish(twist(0.1))
 
-    assert graph.trigger("walker/rest").success
-    assert walker.go(8, forward).pose.pose.position.z < standing - 0.02
+    resting = graph.ask(Trigger, "walker/rest", Trigger.Request())
+    graph.until(resting.done, "the robot to lie down", meanwhile=lambda: walker.go(0.2, forward))
+    assert resting.result().success
+    assert walker.go(0).pose.pose.position.z < 0.4 * standing, "it answers once it is down"
     assert walker.travel(1, forward) < 1e-4
     graph.spin_for(0.1)
     assert graph.trigger("walker/stand").success
@@ -154,8 +157,12 @@ def test_rest_holds_until_stand_and_body_pose_moves_the_body(graph):
 
     pose = Pose()
     pose.position.z, pose.orientation.y, pose.orientation.w = -0.02, math.sin(0.04), math.cos(0.04)
+    pose.position.x, pose.position.y = 0.02, -0.02
+    before = walker.go(0).pose.pose.position
     body = walker.go(5, lambda: poses.publish(pose)).pose.pose
     assert body.position.z == pytest.approx(standing - 0.02, abs=2e-3)
+    moved = body.position.x - before.x, body.position.y - before.y
+    assert moved == pytest.approx((0.02, -0.02), abs=0.01)
     assert 2 * math.asin(body.orientation.y) == pytest.approx(0.08, abs=0.01)
     assert walker.travel(4, forward) > 0.1
 

@@ -121,7 +121,10 @@ class GestureMotion(Manoeuvre):
 
     def _move(self, travel: float, dt: float) -> None:
         """Go `travel` seconds along the route, in a tick of `dt`."""
-        if len(self._route) > 1 and self._follower.distance(self._route[0]) < _AT_CORNER:
+        corner, raised = self._route[0], self._body.raised
+        is_near = len(self._route) > 1 and self._follower.distance(corner) < _AT_CORNER
+        # No weight goes onto a foot until it is down.
+        if is_near and raised(self._follower.values) == raised(corner):
             del self._route[0]
         self._follower.advance(self._route[0], travel)
         whole_body, before = self._body.parts.whole_body, self._frame

@@ -14,6 +14,7 @@ from robocn_ros.core.geometry import convex_hull
 from robocn_ros.core.rotations import to_matrix
 from robocn_ros.core.state import State
 from robocn_ros.locomotion.command import BodyPose, Keyframe
+from robocn_ros.locomotion.easing import ease
 from robocn_ros.locomotion.envelope.sampling import PlannerParts, standing_pose
 from robocn_ros.locomotion.envelope.search import first_parameters
 from robocn_ros.locomotion.footsteps.planner import FootstepPlanner
@@ -30,6 +31,7 @@ Offsets = tuple[float, ...]
 """A BodyPose, then for each leg its foot's x, y and z offsets and its unloading, from 0 to 1."""
 
 _BODY = len(BodyPose())
+_UNLOADED = 0.95  # A follower only ever nears 1.
 # In hip heights:
 _TOUCHING = 0.004
 _HOVER = 0.1
@@ -145,7 +147,7 @@ class PlantedBody:
         ]
         corners = self.corners(None)
         shares = [
-            0.0 if leg == up else max(1.0 - unloaded, 0.0)
+            0.0 if leg == up else 1.0 - ease(unloaded / _UNLOADED)
             for leg, unloaded in enumerate(legs[:, 3].tolist())
             for _ in self._patches[leg]
         ]

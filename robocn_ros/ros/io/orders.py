@@ -14,12 +14,12 @@ from sensor_msgs.msg import Joy
 from robocn_ros.core.errors import InputError, SettingsError
 from robocn_ros.core.state import Behaviour, Level, Notice, State
 from robocn_ros.locomotion.command import BodyPose, Twist
-from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.io.task_topics import TaskTopics
+from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.lifecycle.replies import Later
 from robocn_ros.ros.nodes.settings import NodeSettings
+from robocn_ros.runtime.arbiter import CommandArbiter
 from robocn_ros.runtime.gamepad import Gamepad, read_mapping
-from robocn_ros.runtime.loop import ControlLoop
 from robocn_ros.runtime.tasks.task import Reason, TaskError, fall_text
 
 _PATIENCE = 60.0  # s
@@ -28,8 +28,7 @@ _PATIENCE = 60.0  # s
 class Orders:
     """Listens to the operator. Make it in `configure`: while inactive, it obeys nothing."""
 
-    def __init__(self, node: ManagedNode, loop: ControlLoop, wiring: NodeSettings) -> None:
-        arbiter = loop.arbiter
+    def __init__(self, node: ManagedNode, arbiter: CommandArbiter) -> None:
         arbiter.change_live = self._set_parameters
         self._node, self._arbiter = node, arbiter
         self._stamped = arbiter.settings.enable_stamped_cmd_vel
@@ -37,7 +36,8 @@ class Orders:
         node.subscribe(msg.Pose, "body_pose", self._on_pose)
         node.offer("~/stand", self._stand)
         node.offer("~/rest", self._rest)
-        TaskTopics(node, loop, self.require_active)
+        TaskTopics(node, arbiter, self.require_active)
+        wiring = node.parameters[NodeSettings]
         if wiring.gamepad or wiring.gamepad_mapping:
             self._gamepad = Gamepad(arbiter, read_mapping(wiring.gamepad_mapping))
             # Not just the newest message: an older one may hold a button's press.
@@ -121,9 +121,7 @@ class Orders:
             return
         p, q = message.position, message.orientation
         try:
-            self._arbiter.hold_pose(
-                BodyPose(p.z, *_roll_pitch_yaw(q.x, q.y, q.z, q.w), p.x, p.y)
-            )
+            self._arbiter.hold_pose(BodyPose(p.z, *_roll_pitch_yaw(q.x, q.y, q.z, q.w), p.x, p.y))
         except InputError as error:
             self._node.diagnostics.note(Notice(Level.WARN, "body_pose", str(error)))
 

@@ -23,7 +23,7 @@ from robocn_ros.core.state import Level, Notice
 from robocn_ros.ros.io.qos import RELIABLE
 from robocn_ros.ros.io.transforms import FOOTPRINT, ODOM
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
-from robocn_ros.runtime.loop import ControlLoop
+from robocn_ros.runtime.arbiter import CommandArbiter
 from robocn_ros.runtime.tasks.routine import job_of, routine_of
 from robocn_ros.runtime.tasks.task import Job, Reason, Task
 from robocn_ros.runtime.tasks.walking import MOST_POINTS, Follow, WalkTo
@@ -43,7 +43,9 @@ class _Plane:
     heading: float = 0.0
 
     def point(self, pose: Pose) -> tuple[float, float]:
-        place = self.origin + complex(pose.position.x, pose.position.y) * cmath.rect(1, self.heading)
+        place = self.origin + complex(pose.position.x, pose.position.y) * cmath.rect(
+            1, self.heading
+        )
         return place.real, place.imag
 
     def yaw(self, pose: Pose) -> float | None:
@@ -60,18 +62,20 @@ def _heading(q: Quaternion) -> float:
 class TaskTopics:
     """Make it in `configure`. An order that is refused leaves the robot to its last."""
 
-    def __init__(self, node: ManagedNode, loop: ControlLoop, require_active: Callable[[], None]) -> None:
-        self._node, self._loop, self._require_active = node, loop, require_active
-        self._prefix = loop.arbiter.settings.frame_prefix
+    def __init__(
+        self, node: ManagedNode, arbiter: CommandArbiter, require_active: Callable[[], None]
+    ) -> None:
+        self._node, self._arbiter, self._require_active = node, arbiter, require_active
+        self._prefix = arbiter.settings.frame_prefix
         self._status = node.create_publisher(DiagnosticStatus, "~/task_status", STATUS_QOS)
         self._id = ""
         self._stop_listening: Callable[[], None] = lambda: None
         node.subscribe(PoseStamped, "~/goal_pose", self._on_goal, RELIABLE)
         node.subscribe(Path, "~/path", self._on_path, RELIABLE)
         node.subscribe(String, "~/task", self._on_text, RELIABLE)
-        loop.arbiter.on_task.append(self._follow)
-        if loop.arbiter.task is not None:
-            self._follow(loop.arbiter.task)
+        arbiter.on_task.append(self._follow)
+        if arbiter.task is not None:
+            self._follow(arbiter.task)
 
     def _follow(self, task: Task) -> None:
         if not task.done:
@@ -93,7 +97,7 @@ class TaskTopics:
         try:
             if (job := make()) is not None:
                 self._require_active()
-                self._loop.arbiter.start(job)
+                self._arbiter.start(job)
         except InputError as error:
             self._refuse(name, str(error))
         finally:
@@ -126,7 +130,9 @@ class TaskTopics:
         def job(plane: _Plane) -> Job:
             return WalkTo(*plane.point(message.pose), plane.yaw(message.pose))
 
-        self._order(WalkTo.word, lambda: self._placed(message.header.frame_id, [message], job, WalkTo.word))
+        self._order(
+            WalkTo.word, lambda: self._placed(message.header.frame_id, [message], job, WalkTo.word)
+        )
 
     def _on_path(self, message: Path) -> None:
         poses = message.poses
@@ -134,7 +140,9 @@ class TaskTopics:
         def job(plane: _Plane) -> Job:
             return Follow([plane.point(each.pose) for each in poses], plane.yaw(poses[-1].pose))
 
-        self._order(Follow.word, lambda: self._placed(message.header.frame_id, poses, job, Follow.word))
+        self._order(
+            Follow.word, lambda: self._placed(message.header.frame_id, poses, job, Follow.word)
+        )
 
     def _placed(
         self, frame: str, poses: Sequence[PoseStamped], job: Callable[[_Plane], Job], name: str
@@ -150,20 +158,20 @@ class TaskTopics:
         if len(frames) > 1:
             raise InputError(f"a path must be in one frame, not {', '.join(sorted(frames)):.200}")
         self._stop_listening()
-        frame, robot = next(iter(frames), ODOM).lstrip("/"), self._loop.robot
+        frame, robot = next(iter(frames), ODOM).lstrip("/"), self._arbiter.robot
         own = frame.removeprefix(self._prefix)
         if own == ODOM:
             return job(_Plane())
         is_body = own == robot.root_link and np.allclose(robot.upright, np.eye(3))
         if own == FOOTPRINT or is_body:
-            x, y, heading = self._loop.state.footprint if self._loop.state else (0.0, 0.0, 0.0)
+            x, y, heading = self._arbiter.footprint
             return job(_Plane(complex(x, y), heading))
         self._listen_for(frame, job, name)
         return None
 
     def _listen_for(self, frame: str, job: Callable[[_Plane], Job], name: str) -> None:
         """Wait for a localiser's transform (REP 105). TF is too costly to hear all the time."""
-        node, arbiter, odom = self._node, self._loop.arbiter, self._prefix + ODOM
+        node, arbiter, odom = self._node, self._arbiter, self._prefix + ODOM
         unknown = (
             f"the frame {frame!r:.100} is unknown: use {odom}, {self._prefix}{FOOTPRINT}, "
             f"or the parent of {odom} on TF"
