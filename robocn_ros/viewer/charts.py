@@ -1,4 +1,4 @@
-"""The page's read-outs, as HTML: the status, and footfalls and margin on one time axis."""
+"""The gait diagram and the margins on one time axis, as SVG."""
 
 from __future__ import annotations
 
@@ -7,53 +7,18 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 
-from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.core.state import State
 
 WINDOW = 4.0
 """Seconds that the charts show."""
 
 _LEFT, _RIGHT = 88, 296  # The plots' edges, in a picture 300 wide.
 _MARGIN_HEIGHT = 76
-_INK, _FAINT, _RED = "#495057", "#e9ecef", "#e03131"
+_INK, _FAINT = "#495057", "#e9ecef"
 _FOOT, _MASS, _ZMP = "#268cfa", "#9c36d6", "#f259a6"
-_BLOCK = '<div id="{}" style="padding:0.2em 0.75em 0.5em;font-size:0.8rem;{}">{}</div>'
 
 
-def status_html(state: State, gait: str) -> str:
-    """The gait, the margin, the place in odom and the phase."""
-    x, y, _ = state.footprint
-    rows = {
-        "gait": html.escape(gait),
-        "margin": f"{round(1000 * state.margin)} mm" if state.support else "in the air",
-        "place": f"{_signed(x)}, {_signed(y)} m",
-        "phase": f"{round(state.phase, 2) % 1:.2f}",
-    }
-    cells = "".join(
-        f'<span style="opacity:0.6">{name}</span><b id="robocn-{name}">{text}</b>'
-        for name, text in rows.items()
-    )
-    grid = "display:grid;grid-template-columns:4em 3fr 4em 2fr;gap:0.1em 0.6em"
-    return _BLOCK.format("robocn-status", grid, cells)
-
-
-def messages_html(refusal: str, notices: Sequence[Notice]) -> str:
-    """Why an order was refused, and the motion's notices.
-
-    They float over the scene: in the panel they would move a slider under the pointer.
-    """
-    colours = {Level.OK: _INK, Level.WARN: "#c2570a", Level.ERROR: _RED}
-    lines = [(colours[level], text) for level, _, text in notices]
-    lines += [(_RED, f"Refused. {refusal}")] if refusal else []
-    cards = "".join(
-        f'<div style="margin-top:0.4em;padding:0.5em 0.8em;background:#fff;color:{colour};'
-        f'border-left:4px solid;box-shadow:0 1px 5px #0003">{html.escape(text)}</div>'
-        for colour, text in lines
-    )
-    corner = "position:fixed;left:0;bottom:0.5em;max-width:min(40em,55vw);pointer-events:none"
-    return _BLOCK.format("robocn-messages", corner, cards)
-
-
-def charts_html(history: Sequence[State], feet: Sequence[str], now: float) -> str:
+def charts_svg(history: Sequence[State], feet: Sequence[str], now: float) -> str:
     """A bar while each foot is down, over the two margins. `now` is marked with a line."""
     end = history[-1].time
     states = [state for state in history if state.time >= end - WINDOW]
@@ -81,8 +46,7 @@ def charts_html(history: Sequence[State], feet: Sequence[str], now: float) -> st
     parts += [_text(_LEFT + 20, bottom + 12, f"-{WINDOW:g} s"), _text(_RIGHT, bottom + 12, "now")]
     if now < end:
         parts.append(f'<path d="M{across(now)} 0V{bottom}" stroke="{_INK}"/>')
-    picture = f'<svg viewBox="0 0 300 {bottom + 14:.0f}" font-size="10">{"".join(parts)}</svg>'
-    return _BLOCK.format("robocn-charts", "", picture)
+    return f'<svg viewBox="0 0 300 {bottom + 14:.0f}" font-size="10">{"".join(parts)}</svg>'
 
 
 def _margins(states: Sequence[State], across: Callable[[float], float], top: float) -> list[str]:
@@ -114,10 +78,6 @@ def _margins(states: Sequence[State], across: Callable[[float], float], top: flo
             pen = "L" if math.isfinite(value) else "M"
         parts.append(f'<path d="{"".join(path)}" fill="none" stroke="{colour}"/>')
     return parts
-
-
-def _signed(value: float) -> str:
-    return f"{round(value, 2) + 0.0:.2f}"
 
 
 def _bar(left: float, right: float, top: float, row: float, colour: str) -> str:

@@ -1,80 +1,57 @@
-"""Carries a page's orders to the thread that ticks, without either waiting for the other."""
+"""Carries the pages' orders to the thread that ticks, without either waiting for the other."""
 
 from __future__ import annotations
 
 import collections
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
-
-from robocn_ros.core.errors import RobocnError
-from robocn_ros.locomotion.command import Twist
-from robocn_ros.runtime.arbiter import CommandArbiter
+from typing import NamedTuple
 
 LEASE = 1.5
 """Seconds for which a page's twist is followed after the page was last heard from."""
 
+EVERY_PAGE = -1
+"""Stands for the page of a click or a drag, which come by another connection than the panel's."""
 
-@dataclass(frozen=True)
-class Controls:
-    """What the view's owner lets a page do. Each is called from `obey`, and may raise RobocnError.
 
-    Attributes:
-        change: Takes new values of live settings, by name.
-        pause: Stops the clock, or starts it again.
-    """
+class PageOrder(NamedTuple):
+    """One use of a control, as text: `name` is the order, and `target` its axis or setting."""
 
-    arbiter: CommandArbiter
-    change: Callable[[Mapping[str, Any]], None]
-    pause: Callable[[bool], None]
+    page: int
+    name: str
+    target: str = ""
+    value: str = ""
 
 
 class CommandQueue:
-    """Any thread may give orders. Only `obey` touches the Controls.
+    """Any thread may add to it."""
 
-    Attributes:
-        refusal: Why the last order failed; empty if it did not.
-        obeyed: How many orders have been dealt with.
-    """
+    def __init__(self) -> None:
+        self._orders: collections.deque[PageOrder] = collections.deque(maxlen=256)
+        self._leases: dict[int, float] = {}
 
-    def __init__(self, controls: Controls) -> None:
-        self.refusal = ""
-        self.obeyed = 0
-        self._controls = controls
-        self._orders: collections.deque[tuple[str, Callable[[Controls], object]]]
-        self._orders = collections.deque(maxlen=256)
-        self._steering: tuple[Twist | None, float] = (None, 0.0)
-        self._driving = False
+    def put(self, order: PageOrder) -> None:
+        """Add an order."""
+        self._orders.append(order)
 
-    def order(self, name: str, action: Callable[[Controls], object]) -> None:
-        """Queue an action. It supersedes a waiting one of the same name, as a slider's do."""
-        self._orders.append((name, action))
+    def take(self) -> list[PageOrder]:
+        """The waiting orders. Of those that a slider gave to one setting, only the last counts."""
+        orders = [self._orders.popleft() for _ in range(len(self._orders))]
+        last = {order.target: order for order in orders if order.name == "set"}
+        return [order for order in orders if order.name != "set" or last[order.target] is order]
 
-    def steer(self, twist: Twist | None) -> None:
-        """Follow `twist` for the next LEASE seconds; None lets go."""
-        self._steering = (twist, time.monotonic() + LEASE)
+    def heard(self, page: int) -> None:
+        """Renew a page's lease."""
+        self._leases[page] = time.monotonic() + LEASE
 
-    def obey(self) -> None:
-        """Carry out what has been ordered."""
-        twist, until = self._steering
-        driving = twist is not None and time.monotonic() < until
-        # A page that is not steering says nothing, and leaves the robot to cmd_vel.
-        if driving or self._driving:
-            self._controls.arbiter.drive(twist if twist and driving else Twist())
-        self._driving = driving
+    def closed(self, page: int) -> None:
+        """End a page's lease at once."""
+        self._leases.pop(page, None)
 
-        waiting: dict[str, Callable[[Controls], object]] = {}
-        while self._orders:
-            name, action = self._orders.popleft()
-            waiting.pop(name, None)
-            waiting[name] = action
-        refusals = []
-        for action in waiting.values():
-            try:
-                action(self._controls)
-            except RobocnError as error:
-                refusals.append(str(error))
-        if waiting:
-            self.refusal = "; ".join(refusals)
-            self.obeyed += len(waiting)
+    @property
+    def has_pages(self) -> bool:
+        """Whether any page is open."""
+        return bool(self._leases)
+
+    def is_there(self, page: int) -> bool:
+        """Whether a page's lease holds."""
+        return time.monotonic() < self._leases.get(page, 0.0)

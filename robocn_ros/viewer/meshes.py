@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import logging
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from robocn_ros.model.description import Solid
 from robocn_ros.model.formats.mesh import LARGEST_MESH
 from robocn_ros.scene.shapes import Colour
 from robocn_ros.viewer.server import INSTALL
+
+if TYPE_CHECKING:
+    from trimesh import Trimesh
 
 _UNPAINTED: Colour = (0.62, 0.64, 0.68, 1.0)
 
@@ -88,7 +91,7 @@ def solid_meshes(solid: Solid) -> list[Mesh]:
     return [mesh for mesh in meshes if np.isfinite(mesh.vertices).all()]
 
 
-def _own_colour(part: Any) -> Colour | None:
+def _own_colour(part: Trimesh) -> Colour | None:
     """As in RViz, a mesh's own material wins over the URDF's. A texture becomes its mean."""
     material = getattr(part.visual, "material", None)
     if material is None:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robocn_ros.core.arrays import Floats
+from robocn_ros.core.arrays import Floats, Vector3
 from robocn_ros.scene.shapes import Arrow, Colour, Ellipsoid, Label, Line, Shape, Surface
 from robocn_ros.viewer.meshes import Mesh, primitive
 
+if TYPE_CHECKING:
+    from viser import LabelHandle, MeshHandle, SceneApi
+
 _UPRIGHT = (1.0, 0.0, 0.0, 0.0)
+_UNUSED = (0.0, 0.0, 0.0, *_UPRIGHT, 1e-9, 1e-9, 1e-9, 0.0, 0.0, 0.0)
 
 
 def rgb(colour: Colour) -> tuple[int, int, int]:
@@ -23,37 +28,42 @@ def rgb(colour: Colour) -> tuple[int, int, int]:
 class Overlay:
     """Keeps the nodes under `parent` equal to the last shapes that it was given."""
 
-    def __init__(self, scene: Any, parent: str) -> None:
+    def __init__(self, scene: SceneApi, parent: str) -> None:
         self._scene, self._parent = scene, parent
         rod = primitive("cylinder", 0.5, 1.0)
-        self._balls = _Batch(scene, f"{parent}/balls", primitive("sphere", 1.0))
-        self._rods = _Batch(
-            scene, f"{parent}/rods", rod._replace(vertices=np.add(rod.vertices, (0, 0, 0.5)))
-        )
-        self._heads = _Batch(scene, f"{parent}/heads", primitive("cone", 0.5, 1.0))
-        self._nodes: dict[str, Any] = {}
+        self._meshes = {
+            "ball": primitive("sphere", 1.0),
+            "rod": rod._replace(vertices=np.add(rod.vertices, (0, 0, 0.5))),
+            "head": primitive("cone", 0.5, 1.0),
+        }
+        self._batches: dict[tuple[str, float], _Batch] = {}
+        self._nodes: dict[str, LabelHandle | MeshHandle] = {}
 
     def draw(self, shapes: Sequence[Shape]) -> None:
         """Show these shapes and no others."""
-        balls, rods, heads = [], [], []
+        rows: dict[tuple[str, float], list[Floats]] = defaultdict(list)
         shown = set()
         for shape in shapes:
+            colour, opacity = shape.colour[:3], round(shape.colour[3], 1)
             if isinstance(shape, Ellipsoid):
-                balls.append(np.array([[*shape.centre, *_UPRIGHT, *shape.radii, *shape.colour]]))
+                row = [*shape.centre, *_UPRIGHT, *shape.radii, *colour]
+                rows["ball", opacity].append(np.array([row]))
             elif isinstance(shape, Line):
-                rods.append(_segments(np.array(shape.points), shape.width, shape.colour))
+                rows["rod", opacity].append(_segments(shape.points, shape.width, colour))
             elif isinstance(shape, Arrow):
                 start, end = np.array(shape.start), np.array(shape.end)
                 head = min(0.5, 2.5 * shape.width / float(np.linalg.norm(end - start)))
                 neck = end + head * (start - end)
-                rods.append(_segments(np.array([start, neck]), shape.width, shape.colour))
-                heads.append(_segments(np.array([neck, end]), 2.2 * shape.width, shape.colour))
+                rows["rod", opacity].append(_segments([start, neck], shape.width, colour))
+                rows["head", opacity].append(_segments([neck, end], 2.2 * shape.width, colour))
             else:
                 self._draw_node(shape)
                 shown.add(shape.name)
-        self._balls.draw(balls)
-        self._rods.draw(rods)
-        self._heads.draw(heads)
+        for kind, opacity in rows.keys() - self._batches.keys():
+            name = f"{self._parent}/{kind}s{opacity}"
+            self._batches[kind, opacity] = _Batch(self._scene, name, self._meshes[kind], opacity)
+        for key, batch in self._batches.items():
+            batch.draw(rows[key])
         for name, node in self._nodes.items():
             node.visible = name in shown
 
@@ -74,41 +84,48 @@ class Overlay:
 
 
 class _Batch:
-    """Copies of one mesh. A row is a position, a w-first quaternion, a scale and a colour."""
+    """Copies of one mesh. A row is a position, a w-first quaternion, a scale and a colour.
 
-    def __init__(self, scene: Any, name: str, mesh: Mesh) -> None:
+    viser builds the whole mesh anew when its opacities change, and until then draws none of it.
+    So a batch has one opacity. Its spare rows keep the arrays' lengths equal between messages.
+    """
+
+    def __init__(self, scene: SceneApi, name: str, mesh: Mesh, opacity: float) -> None:
+        self._length = 32
+        spare = np.tile(_UNUSED, (self._length, 1))
         self._node = scene.add_batched_meshes_simple(
             name,
             mesh.vertices,
             mesh.faces,
-            np.array([_UPRIGHT]),
-            np.zeros((1, 3)),
-            batched_scales=np.ones((1, 3)),
+            spare[:, 3:7],
+            spare[:, :3],
+            batched_scales=spare[:, 7:10],
+            opacity=opacity,
             lod="off",
             cast_shadow=False,
             receive_shadow=False,
-            visible=False,
         )
 
     def draw(self, blocks: list[Floats]) -> None:
-        node = self._node
-        rows = np.vstack([np.empty((0, 14)), *blocks]).astype(np.float32)
-        node.visible = bool(len(rows))
-        if len(rows):
-            node.batched_positions, node.batched_wxyzs = rows[:, :3], rows[:, 3:7]
-            node.batched_scales, node.batched_opacities = rows[:, 7:10], rows[:, 13]
-            # Unlike viser's other colours, these are taken as linear.
-            node.batched_colors = (255 * rows[:, 10:13] ** 2.2).astype(np.uint8)
+        node, count = self._node, sum(map(len, blocks))
+        while self._length < count:
+            self._length *= 2
+        rows = np.vstack([*blocks, np.tile(_UNUSED, (self._length - count, 1))]).astype(np.float32)
+        node.batched_positions, node.batched_wxyzs = rows[:, :3], rows[:, 3:7]
+        node.batched_scales = rows[:, 7:10]
+        # Unlike viser's other colours, these are taken as linear.
+        node.batched_colors = (255 * rows[:, 10:] ** 2.2).astype(np.uint8)
 
 
-def _segments(points: Floats, width: float, colour: Colour) -> Floats:
-    """Rows that stretch a unit mesh along z from each point to the next."""
+def _segments(corners: Sequence[Vector3 | Floats], width: float, colour: Vector3) -> Floats:
+    """Rows that stretch a unit mesh along z from each corner to the next."""
+    points = np.array(corners)
     spans = np.diff(points, axis=0)
     lengths = np.linalg.norm(spans, axis=1)
     # The half-way quaternion from z to each span. It vanishes for one that points straight down.
     turns = np.column_stack([lengths + spans[:, 2], -spans[:, 1], spans[:, 0], 0 * lengths])
     turns[np.linalg.norm(turns, axis=1) < 1e-12] = (0.0, 1.0, 0.0, 0.0)
-    rows = np.empty((len(spans), 14))
+    rows = np.empty((len(spans), 13))
     rows[:, :3], rows[:, 3:7] = points[:-1], turns / np.linalg.norm(turns, axis=1)[:, None]
     rows[:, 7:9], rows[:, 9], rows[:, 10:] = width, lengths, colour
     return np.compress(lengths > 0, rows, axis=0)

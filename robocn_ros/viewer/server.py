@@ -1,6 +1,7 @@
 """A viser server fit to steer a robot: private by default, and aware of a page that has gone.
 
-viser has no public way to a page's connection, so this module alone uses a private one, and
+viser's page draws the scene. The panel is put into that page, and has a WebSocket of its own on
+the same port. viser has no public way to either, so this module alone uses private ones, and
 setup.py holds viser to the minor version that it is tested with.
 """
 
@@ -10,26 +11,41 @@ import asyncio
 import contextlib
 import io
 import ipaddress
+import json
 import socket
 import warnings
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import Callable
+from importlib import resources
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from robocn_ros.core.errors import SettingsError, require
+from robocn_ros.viewer.command_queue import CommandQueue, PageOrder
 from robocn_ros.viewer.settings import ViewerSettings
 
-INSTALL = "pip install 'viser>=1.1,<1.2' pycollada"
+if TYPE_CHECKING:
+    from viser import ViserServer
+    from viser.infra import WebsockClientConnection
+    from websockets.asyncio.server import ServerConnection
+
+INSTALL = "pip install 'viser>=1.1,<1.2' 'trimesh>=4.6,<5' pycollada"
+_PING_PERIOD = 0.25
 
 
 class Server:
     """Serves the page on threads of its own.
 
-    Attributes:
-        viser: The ViserServer.
+    Args:
+        queue: Is given the pages' orders, and told which pages are still there.
+        report: Gives what the panel of a page should show, as JSON.
     """
 
-    def __init__(self, settings: ViewerSettings) -> None:
+    viser: ViserServer
+
+    def __init__(
+        self, settings: ViewerSettings, queue: CommandQueue, report: Callable[[int], str]
+    ) -> None:
+        self._queue, self._report = queue, report
         library = require("viser", "the browser view", INSTALL)
         host = settings.viewer_host.strip()
         address = _usable_address(host)
@@ -38,9 +54,9 @@ class Server:
             self.viser = library.ViserServer(str(address), settings.viewer_port, verbose=False)
         # Sharing would open a tunnel to the robot through a public relay.
         self.viser.request_share_url = lambda *_, **__: None
-        self._tasks: set[asyncio.Task[None]] = set()
         self._sockets = self.viser._websock_server
         self._sockets.on_client_connect(self._admit)
+        self._sockets.queue_message(library._messages.RunJavascriptMessage(_script()))
         shown = socket.gethostname() if address.is_unspecified else host
         self.url = f"http://{f'[{shown}]' if ':' in shown else shown}:{self.viser.get_port()}"
 
@@ -48,43 +64,60 @@ class Server:
         """Whether any page is open."""
         return bool(self.viser.get_clients())
 
-    def spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        """From a callback, start a task that `close` will end."""
-        task = asyncio.get_running_loop().create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
-
-    async def answers(self, page: int, patience: float) -> bool:
-        """Whether the browser of that page answers a ping within `patience` seconds."""
-
-        async def ping() -> None:
-            await (await self._sockets._live_connections[page].ping())
-
-        try:
-            await asyncio.wait_for(ping(), patience)
-        except Exception:  # Gone, closed or silent: websockets has an error for each.
-            return False
-        return True
-
     def close(self) -> None:
         """Drop the pages and free the port."""
         # Drawing may still be loading meshes; that is no reason to keep a shutdown waiting.
         warnings.filterwarnings("ignore", "Queued a .* on a closed connection")
         loop = self.viser.get_event_loop()
-        for task in list(self._tasks):
-            loop.call_soon_threadsafe(task.cancel)
         for connection in list(self._sockets._live_connections.values()):
             # A polite close would wait ten seconds for a page that has stopped reading.
             loop.call_soon_threadsafe(connection.transport.abort)
         with contextlib.redirect_stdout(io.StringIO()):
             self.viser.stop()
 
-    async def _admit(self, page: Any) -> None:
+    async def _admit(self, page: WebsockClientConnection) -> None:
         connection = self._sockets._live_connections[page.client_id]
         headers = connection.request.headers
         if not is_own_page(headers.get("Origin"), headers.get("Host", ""), self._private):
             await connection.close(1008, "not this view's own page")
+        elif connection.request.path.endswith("/panel"):
+            await self._serve_panel(page.client_id, connection)
+
+    async def _serve_panel(self, page: int, connection: ServerConnection) -> None:
+        """Until it closes. viser, which has been kept waiting, then finds nothing to do."""
+        from websockets.exceptions import ConnectionClosed
+
+        async def keep_watch() -> None:
+            with contextlib.suppress(ConnectionClosed):
+                while True:
+                    self._queue.heard(page)
+                    await asyncio.sleep(_PING_PERIOD)
+                    await (await connection.ping())
+
+        self._queue.heard(page)
+        watch = asyncio.create_task(keep_watch())
+        try:
+            with contextlib.suppress(ConnectionClosed):
+                async for message in connection:
+                    if message:
+                        self._queue.put(PageOrder(page, *map(str, json.loads(message))))
+                    else:
+                        await connection.send(self._report(page))
+        finally:
+            watch.cancel()
+            self._queue.closed(page)
+
+
+def _script() -> str:
+    """What builds the panel in a page."""
+    import viser
+
+    folder = resources.files("robocn_ros.viewer") / "page"
+    script, html, css = (
+        (folder / f"panel.{end}").read_text("utf-8") for end in ("js", "html", "css")
+    )
+    given = {"html": html, "css": css, "protocol": f"viser-v{viser.__version__}"}
+    return f"const {{ {', '.join(given)} }} = {json.dumps(given)};\n{script}"
 
 
 def is_own_page(origin: str | None, host: str, private: bool) -> bool:

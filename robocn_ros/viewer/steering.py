@@ -1,102 +1,104 @@
-"""The controls that move the robot: three sliders, their keys, go, stand and rest."""
+"""Teleoperation from a page: a twist that holds for as long as that page is there."""
 
 from __future__ import annotations
 
-import asyncio
-import functools
 import math
-from typing import Any
+from typing import NamedTuple
 
-from robocn_ros.core.arrays import GRAVITY, Vector3
+from robocn_ros.core.arrays import GRAVITY
+from robocn_ros.core.errors import InputError
 from robocn_ros.core.geometry import clamp
-from robocn_ros.locomotion.command import Twist
-from robocn_ros.model.robot import Robot
-from robocn_ros.viewer.command_queue import LEASE, CommandQueue
-from robocn_ros.viewer.server import Server
+from robocn_ros.core.state import Behaviour
+from robocn_ros.locomotion.command import Mode, Twist
+from robocn_ros.runtime.arbiter import Commander
+from robocn_ros.runtime.loop import ControlLoop
+from robocn_ros.runtime.tasks.task import Task
 
-_AXES = (
-    ("Forward", "m/s", "W", "S"),
-    ("Sideways", "m/s to the left", "Q", "E"),
-    ("Turn", "rad/s to the left", "A", "D"),
-)
 _NOTCHES = 10  # Key presses from zero to a slider's end.
-_PING_PERIOD = 0.25
 
 
-class SteeringControls:
-    """The sliders hold their value for as long as the page that last moved them answers.
+class _Hold(NamedTuple):
+    page: int
+    twist: Twist
+    task_before: Task | None
 
-    Its callbacks are coroutines, so that viser runs them in order on its own loop.
-    """
 
-    def __init__(self, server: Server, queue: CommandQueue, robot: Robot, cruise: Vector3) -> None:
-        self._server, self._queue, self._cruise = server, queue, cruise
-        self._held: Twist | None = None
-        self._page: int | None = None
-        self._watch: asyncio.Task[None] | None = None
-        gui = server.viser.gui
-        fast = max(0.1, round(0.35 * math.sqrt(GRAVITY * robot.size), 1))
-        self._sliders = []
-        for (label, unit, more, less), end in zip(_AXES, (fast, fast / 2, 1.5), strict=True):
-            hint = f"{unit}; keys {more} and {less}"
-            slider = gui.add_slider(label, -end, end, 0.01, 0.0, marks=(), hint=hint)
-            slider.visible = not robot.guided
-            slider.on_update(self._moved)
-            self._sliders.append(slider)
-            for key, sign, word in ((more, 1, "more"), (less, -1, "less")):
-                command = gui.add_command(f"{label}: {word}", hotkey=key)
-                command.on_trigger(functools.partial(self._nudged, slider, sign))
-        gui.add_command("Stop", hotkey="X").on_trigger(self._stopped)
-        hint = "Go steers at `cruise`. Key X stops."
-        posture = gui.add_button_group("Mode", ("Go", "Stand", "Rest"), hint=hint)
-        posture.on_click(self._posture)
+class PageSteering:
+    """At most one page steers. It gives way to any order that comes later, from anywhere."""
 
-    async def _moved(self, event: Any) -> None:
-        if event.client_id is not None:  # None is our own doing.
-            self._take(event.client_id)
+    def __init__(self, loop: ControlLoop) -> None:
+        self._loop, self._arbiter = loop, loop.arbiter
+        self._hold: _Hold | None = None
 
-    async def _nudged(self, slider: Any, sign: int, event: Any) -> None:
-        value = round(slider.value + sign * round(slider.max / _NOTCHES, 2), 2)
-        slider.value = clamp(value, slider.min, slider.max)
-        self._take(event.client_id)
+    @property
+    def page(self) -> int | None:
+        """The page that steers."""
+        return self._hold.page if self._hold else None
 
-    async def _stopped(self, _event: Any) -> None:
-        self._release()
-        self._queue.order("posture", lambda controls: controls.arbiter.drive(Twist()))
+    def ends(self) -> Twist:
+        """How far each slider goes: to the gait's own limit, where it has one."""
+        fast = max(0.1, 0.35 * math.sqrt(GRAVITY * self._loop.robot.size))
+        mobility = self._loop.motion.mobility()
+        limits = zip(mobility.speeds if mobility else Twist(), (fast, fast / 2, 1.5), strict=True)
+        return Twist(*(math.floor(100 * own) / 100 or round(usual, 2) for own, usual in limits))
 
-    async def _posture(self, event: Any) -> None:
-        self._release()
-        if event.target.value == "Rest":
-            self._queue.order("posture", lambda controls: controls.arbiter.rest())
+    def set_axis(self, page: int, axis: str, speed: float) -> None:
+        """Change one part of the twist, within its slider's ends."""
+        end = getattr(self.ends(), axis)
+        self.steer(page, self._own()._replace(**{axis: clamp(speed, -end, end)}))
+
+    def nudge(self, page: int, axis: str, sign: float) -> None:
+        """Change one part by a notch. It stops at zero on its way through."""
+        now, notch = getattr(self._own(), axis), getattr(self.ends(), axis) / _NOTCHES
+        speed = round(now + sign * notch, 3)
+        self.set_axis(page, axis, 0.0 if now * speed < 0.0 or abs(speed) < notch / 2 else speed)
+
+    def steer(self, page: int, twist: Twist) -> None:
+        """Follow a twist, or stop for a zero one."""
+        if any(twist):
+            self.go(page, twist)
+        else:
+            self.stop()
+
+    def go(self, page: int, twist: Twist) -> None:
+        """Get up from a rest and follow a twist. Hopping and rearing go even at a zero one."""
+        if self._behaviour is Behaviour.FALLEN:
+            raise InputError("the robot has fallen: press Stand first")
+        if self._arbiter.command().mode is Mode.REST:
+            self._arbiter.stand()
+        self._arbiter.drive(twist, Commander.BROWSER)
+        self._hold = _Hold(page, twist, self._arbiter.task)
+
+    def stop(self) -> None:
+        """Stop, whoever commands. A robot that is lying or sitting stays down."""
+        self._hold, arbiter = None, self._arbiter
+        command, is_down = (
+            arbiter.command(),
+            self._behaviour in (Behaviour.FALLEN, Behaviour.GET_UP),
+        )
+        if is_down or command.mode is Mode.REST:
+            arbiter.drive(Twist(), Commander.BROWSER)
+        elif command.gesture is None or arbiter.commander is Commander.TASK:
+            arbiter.stand()
+
+    def keep_up(self, *, may_go_on: bool) -> None:
+        """Repeat the twist, as cmd_vel must be. A page that is not steering says nothing."""
+        if (hold := self._hold) is None:
             return
-        self._queue.order("posture", lambda controls: controls.arbiter.stand())
-        if event.target.value == "Go":
-            for slider, speed in zip(self._sliders, self._cruise, strict=True):
-                slider.value = speed
-            # Hopping and rearing need an order to go, even at no speed.
-            self._take(event.client_id, on_the_spot=True)
+        arbiter = self._arbiter
+        is_ours = arbiter.commander in (Commander.BROWSER, Commander.NOBODY)
+        if not is_ours or arbiter.task is not hold.task_before:
+            self._hold = None
+        elif may_go_on and self._behaviour is not Behaviour.FALLEN:
+            arbiter.drive(hold.twist, Commander.BROWSER)
+        else:
+            self.stop()
 
-    def _take(self, page: int, on_the_spot: bool = False) -> None:
-        twist = Twist(*(clamp(slider.value, slider.min, slider.max) for slider in self._sliders))
-        if not (all(map(math.isfinite, twist)) and (on_the_spot or any(twist))):
-            self._release()
-            self._queue.order("posture", lambda controls: controls.arbiter.drive(Twist()))
-            return
-        self._page, self._held = page, twist
-        self._queue.steer(twist)
-        if self._watch is None or self._watch.done():
-            self._watch = self._server.spawn(self._keep_watch())
+    @property
+    def _behaviour(self) -> Behaviour | None:
+        return self._loop.state.behaviour if self._loop.state else None
 
-    def _release(self) -> None:
-        self._page = self._held = None
-        self._queue.steer(None)
-        for slider in self._sliders:
-            slider.value = 0.0
-
-    async def _keep_watch(self) -> None:
-        while (page := self._page) is not None:
-            if await self._server.answers(page, LEASE - _PING_PERIOD):
-                self._queue.steer(self._held)
-                await asyncio.sleep(_PING_PERIOD)
-            elif self._page == page:
-                self._release()
+    def _own(self) -> Twist:
+        """What a slider or a key starts from. A task's turning, say, is not to be kept up."""
+        is_steady = self._arbiter.commander in (Commander.BROWSER, Commander.CRUISE)
+        return self._arbiter.command().twist if is_steady else Twist()

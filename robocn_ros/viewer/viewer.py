@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import collections
-import dataclasses
 import sys
 import threading
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from robocn_ros.core.state import Level, Notice, State
-from robocn_ros.machines.machine import Machine
-from robocn_ros.model.robot import Robot
 from robocn_ros.scene.scene import scene_shapes
-from robocn_ros.viewer.command_queue import CommandQueue, Controls
-from robocn_ros.viewer.overlay import Overlay
-from robocn_ros.viewer.panel import Panel, Snapshot
+from robocn_ros.scene.shapes import Colour, Ellipsoid, Line, Shape
+from robocn_ros.viewer.command_queue import CommandQueue
+from robocn_ros.viewer.console import Console
+from robocn_ros.viewer.history import History, Snapshot
+from robocn_ros.viewer.host import ViewHost
+from robocn_ros.viewer.panel import Panel
+from robocn_ros.viewer.pointer import Pointer
 from robocn_ros.viewer.server import Server
 from robocn_ros.viewer.settings import ViewerSettings
-from robocn_ros.viewer.stage import ODOM, Stage
+from robocn_ros.viewer.stage import Stage
 
 PERIOD = 1 / 30
 """Seconds between pictures, and between calls of `obey`."""
 
-_KEPT = 500  # Frames, at least _SPACING seconds apart, for the charts and for scrubbing.
-_SPACING = 0.019
-_PICTURES_PER_CHART = 5
 _LONGEST_TURN = 0.0005  # Seconds for which drawing may keep the interpreter from a tick.
+_GOAL: Colour = (0.95, 0.45, 0.05, 1.0)
 
 
 class Viewer:
@@ -41,15 +38,12 @@ class Viewer:
         failure: Why drawing has stopped, if it has. The robot carries on.
     """
 
-    def __init__(
-        self, machine: Machine, robot: Robot, controls: Controls, settings: ViewerSettings
-    ) -> None:
-        self._machine, self._robot, self._arbiter = machine, robot, controls.arbiter
-        self._queue = CommandQueue(controls)
-        self._frames: collections.deque[Snapshot] = collections.deque(maxlen=_KEPT)
-        self._newest: Snapshot | None = None
+    def __init__(self, host: ViewHost, settings: ViewerSettings) -> None:
+        self._host, self._queue, self._history = host, CommandQueue(), History()
+        self._console = Console(host, self._queue, self._history)
+        self._panel = Panel(host, self._console, self._history)
         self._closing = threading.Event()
-        self._server = Server(settings)
+        self._server = Server(settings, self._queue, self._panel.report)
         self.url = self._server.url
         self.failure: str | None = None
         self._usual_turn = sys.getswitchinterval()
@@ -59,22 +53,11 @@ class Viewer:
 
     def show(self, state: State) -> None:
         """Take the newest state."""
-        settings, last = self._arbiter.settings, self._newest
-        values: Mapping[str, Any]
-        if last is not None and last.settings is settings:
-            values = last.values
-        else:
-            auto = self._arbiter.motion.resolved(settings)
-            values = {k: auto.get(k) if v is None else v for k, v in vars(settings).items()}
-        self._newest = frame = Snapshot(state, settings, values)
-        if last is not None and state.time < last.state.time:
-            self._frames.clear()
-        if not self._frames or state.time - self._frames[-1].state.time >= _SPACING:
-            self._frames.append(frame)
+        self._history.add(Snapshot(state, self._host.loop.arbiter.settings, self._host.world()))
 
     def obey(self) -> None:
         """Carry out what the pages have asked for. Keep calling it while paused."""
-        self._queue.obey()
+        self._console.obey()
 
     def close(self) -> None:
         """Stop serving."""
@@ -91,28 +74,39 @@ class Viewer:
             self.failure = f"the browser view stopped: {type(error).__name__}: {error}"
 
     def _draw(self) -> None:
-        machine, robot, viser = self._machine, self._robot, self._server.viser
-        stage, overlay = Stage(viser, robot), Overlay(viser.scene, f"{ODOM}/scene")
-        while self._newest is None:
-            if self._closing.wait(PERIOD):
-                return
-        panel = Panel(self._server, self._queue, machine, robot, self._arbiter.motion, self._newest)
-        unreadable = f"These meshes could not be read: {', '.join(stage.unreadable)}."
-        notices = [Notice(Level.WARN, "meshes", unreadable)] if stage.unreadable else []
-        pictures, due = 0, time.monotonic()
+        loop, viser = self._host.loop, self._server.viser
+        robot = loop.robot
+        stage = Stage(viser, robot)
+        pointer = Pointer(stage, self._queue, robot.size)
+        if self._panel.walks_to_goals:
+            viser.scene.on_click()(pointer.clicked)
+        if stage.unreadable:
+            text = f"These meshes could not be read: {', '.join(stage.unreadable)}."
+            self._panel.notices = [Notice(Level.WARN, "meshes", text)]
+        drawn = draggable = False
+        due = time.monotonic()
         while not self._closing.wait(max(PERIOD / 3, due - time.monotonic())):
-            due = time.monotonic() + PERIOD
-            if pictures and not self._server.watched():
+            due, shown = time.monotonic() + PERIOD, self._history.shown
+            if shown is None or (drawn and not self._server.watched()):
                 continue
-            frames = [*self._frames.copy(), self._newest]
-            state, settings, values = panel.choose(frames)
-            own = machine.shapes(robot, settings, state)
+            if shown.world and not draggable:  # Without a simulator, a drag is the camera's.
+                stage.body.on_drag(pointer.dragged)
+                draggable = True
+            state = shown.state
+            own = self._host.machine.shapes(robot, shown.settings, state)
+            marks = [*self._goal_shapes(stage), *pointer.shapes(state)]
             with viser.atomic():
-                stage.draw(state, panel.follow.value)
-                overlay.draw(scene_shapes(robot, state) + own)
-            stage.aim(state, own)
-            told = dataclasses.replace(state, notices=[*state.notices, *notices])
-            panel.update(
-                frames, Snapshot(told, settings, values), pictures % _PICTURES_PER_CHART == 0
-            )
-            pictures += 1
+                stage.draw(shown, loop.terrain, follow=self._console.follow)
+                stage.overlay.draw([*scene_shapes(robot, state), *own, *marks])
+                stage.frame(own)
+            drawn = True
+
+    def _goal_shapes(self, stage: Stage) -> Iterator[Shape]:
+        """A pin in the ground where the robot is walking to."""
+        task, size = self._console.status.task, self._host.loop.robot.size
+        if task and task.goal and not task.done:
+            x, y = task.goal
+            z = stage.ground_height(x, y)
+            yield Ellipsoid("goal/spot", (x, y, z), (0.2 * size, 0.2 * size, 0.01 * size), _GOAL)
+            yield Line("goal/pin", ((x, y, z), (x, y, z + 0.6 * size)), 0.02 * size, _GOAL)
+            yield Ellipsoid("goal/head", (x, y, z + 0.6 * size), (0.07 * size,) * 3, _GOAL)

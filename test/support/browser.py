@@ -1,5 +1,6 @@
 """The browser view in headless Chromium, used as a person would use it."""
 
+import base64
 import contextlib
 import re
 import select
@@ -9,6 +10,7 @@ import threading
 import time
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 
 PATIENCE = 120.0
@@ -18,6 +20,20 @@ _FLAGS = [
     # Nothing can leave the machine, even if the page tries; `requests` shows whether it did.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+_PICTURES = """async (count) => {
+    const scene = document.querySelector("canvas[data-engine]"), frames = [];
+    const { width, height } = scene;
+    const copy = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+    while (frames.length < count) {
+        await new Promise(requestAnimationFrame);
+        copy.fillStyle = "white";
+        copy.fillRect(0, 0, width, height);
+        copy.drawImage(scene, 0, 0);
+        const bytes = copy.getImageData(0, 0, width, height).data;
+        frames.push(btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join("")));
+    }
+    return [height, width, frames];
+}"""
 
 
 def until(condition, what, meanwhile=lambda: time.sleep(0.02)):
@@ -26,6 +42,16 @@ def until(condition, what, meanwhile=lambda: time.sleep(0.02)):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         meanwhile()
     return result
+
+
+def connect(url, origin):
+    """A WebSocket to the view, as a page from `origin` would open it."""
+    import viser
+    from websockets.sync.client import connect
+
+    protocols = [f"viser-v{viser.__version__}"]
+    address = url.replace("http", "ws")
+    return connect(address, origin=origin, subprotocols=protocols, proxy=None, max_size=None)
 
 
 @contextlib.contextmanager
@@ -80,16 +106,29 @@ class Cable:
 class Page:
     """An open page, with a record of its console errors and of every address it asked for."""
 
-    def __init__(self, browser, url, width=800, height=720, sharpness=0.1):
-        self.tab = tab = browser.new_page(viewport={"width": width, "height": height})
+    def __init__(self, browser, url, width=700, height=360, sharpness=0.1, scene=False, **options):
+        """Software rendering is slow, so the scene is hidden, and not drawn, unless asked for."""
+        size = {"width": width, "height": height}
+        self.tab = tab = browser.new_page(viewport=size, **options)
         tab.set_default_timeout(1000 * PATIENCE)
         self.errors, self.requests = [], []
         tab.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
         tab.on("pageerror", lambda error: self.errors.append(str(error)))
         tab.context.on("request", lambda request: self.requests.append(request.url))
         tab.on("websocket", lambda socket: self.requests.append(socket.url))
-        tab.goto(f"{url}/?fixedDpr={sharpness}")  # Software rendering is slow.
-        tab.wait_for_selector("#robocn-status", state="attached")
+        tab.goto(f"{url}/?fixedDpr={sharpness}")
+        tab.wait_for_selector("#robocn-panel", state="attached")
+        if not scene:
+            self.hide_scene()
+        tab.wait_for_selector("#robocn-place", state="attached")
+
+    def hide_scene(self):
+        self.tab.add_style_tag(content="#root { display: none }")
+
+    def close(self):
+        self.tab.close()
+        # viser itself logs that at the start of each drag.
+        assert [error for error in self.errors if "passive event listener" not in error] == []
 
     def hosts(self):
         parts = map(urlsplit, self.requests)
@@ -104,22 +143,41 @@ class Page:
     def until(self, condition, what):
         return until(condition, what, lambda: self.tab.wait_for_timeout(50))
 
+    def reads(self, name, words):
+        self.until(lambda: words in self.text(name), f"{words!r} in the {name}")
+
     def input(self, label):
-        row = self.tab.get_by_text(label, exact=True).locator("xpath=ancestor::div[.//input][1]")
-        return row.locator("input:not([type=hidden])").first
+        return self.tab.get_by_label(label, exact=True)
 
     def value(self, label):
-        return self.input(label).input_value()
+        return float(self.input(label).input_value())
 
-    def enter(self, label, value):
+    def type(self, label, text, delay=0):
+        """Key by key, `delay` milliseconds each, over what is there."""
         box = self.input(label)
-        box.fill(str(value))
-        box.press("Enter")
-        box.blur()
+        box.select_text()
+        self.tab.keyboard.type(str(text), delay=delay)
 
-    def choose(self, label, option):
-        self.input(label).dispatch_event("click")
-        self.tab.get_by_role("option", name=option, exact=True).dispatch_event("click")
+    def enter(self, label, text, delay=0):
+        self.type(label, text, delay)
+        self.tab.keyboard.press("Enter")
 
     def press(self, button):
-        self.tab.get_by_role("button", name=button, exact=True).dispatch_event("click")
+        self.tab.get_by_role("button", name=button, exact=True).click()
+
+    def scene_point(self, across, down):
+        """The pixel at these fractions of the scene."""
+        box = self.tab.locator("#root").bounding_box()
+        return box["x"] + across * box["width"], box["y"] + down * box["height"]
+
+    def drag(self, start, end):
+        self.tab.mouse.move(*self.scene_point(*start))
+        self.tab.mouse.down()
+        self.tab.mouse.move(*self.scene_point(*end), steps=4)
+        self.tab.mouse.up()
+
+    def pictures(self, count=1):
+        """The scene in so many animation frames in a row, as an array of RGB images."""
+        height, width, frames = self.tab.evaluate(_PICTURES, count)
+        pixels = np.frombuffer(b"".join(map(base64.b64decode, frames)), np.uint8)
+        return pixels.reshape(count, height, width, 4)[..., :3].astype(int)

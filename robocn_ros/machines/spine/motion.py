@@ -38,11 +38,13 @@ class SpineMotion(Motion):
         self.check_change(settings, settings)
 
     def gaits(self) -> tuple[str, ...]:
-        return GAITS
+        return tuple(gait for gait in GAITS if gait != "sidewind" or self._skeleton.can_lift)
 
     def check_change(self, old: Any, new: Any) -> None:
         if new.lift and not self._skeleton.can_lift:
-            cure = "" if new.urdf else "; set lift before configuring, and it is built with them"
+            cure = (
+                "" if new.urdf else f"; start it with lift:={new.lift:g}, and it is built with them"
+            )
             raise SettingsError(f"this body has no pitch joints{cure}", setting="lift")
 
     def _feet(self, placed: Placement, heights: Floats) -> list[Foot]:

@@ -84,7 +84,7 @@ class SpineSettings(MachineSettings):
     def conflicts(self) -> Conflicts:
         yield from super().conflicts()
         if self.gait == "sidewind" and not self.lift:
-            yield ("lift", "gait sidewind needs some, such as 0.01")
+            yield ("lift", "gait sidewind needs some: start it with gait:=sidewind lift:=0.01")
         if self.urdf:
             for name in _BUILT_IN:
                 if getattr(self, name) != self.declarations()[name].default:

@@ -2,44 +2,61 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
+from geometry_msgs.msg import Vector3
+from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import Marker, MarkerArray
 
 from robocn_ros.core.errors import InputError, SettingsError
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import Level, Notice, State
 from robocn_ros.machines.machine import Machine
+from robocn_ros.ros.io.qos import LATCHED, RELIABLE
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.nodes.machine.attachments import Attachment
 from robocn_ros.ros.nodes.settings import NodeSettings
 from robocn_ros.runtime.loop import ControlLoop
-from robocn_ros.viewer.command_queue import Controls
+from robocn_ros.terrain.courses.course import Box, Course
+from robocn_ros.viewer.host import SimulatedWorld, ViewHost
 from robocn_ros.viewer.viewer import PERIOD, Viewer
 
+_xyz, _xyzw, _rgba = (operator.attrgetter(*parts) for parts in ("xyz", "xyzw", "rgba"))
 
-class Browser(Attachment):
-    """A page's settings go through the node's parameters, and its pause through the clock's."""
+
+class Browser(Attachment, ViewHost):
+    """A page's settings go through the node's parameters, and its pause through the clock's.
+
+    A simulator is known by the driver's `terrain` and `ground_truth`, which are only drawn.
+    """
 
     def __init__(
         self, node: ManagedNode, machine: Machine, loop: ControlLoop, refresh: Callable[[], None]
     ) -> None:
         """`refresh` makes the node publish again while its clock is paused."""
-        self._node, self._loop, self._refresh = node, loop, refresh
+        self._node, self.machine, self.loop, self._refresh = node, machine, loop, refresh
+        self._course: Course | None = None
+        self._truth: Odometry | None = None
+        self._shoves = node.create_publisher(Vector3, "shove", RELIABLE)
+        self._reset = node.create_client(Trigger, "driver/reset")
+        node.subscribe(MarkerArray, "terrain", self._on_terrain, LATCHED)
+        node.subscribe(Odometry, "ground_truth", self._on_truth)
         self._get = node.create_client(GetParameters, "clock/get_parameters")
         self._set = node.create_client(SetParameters, "clock/set_parameters")
         self._speed = 1.0
         self._paused = False
         self._shown = loop.arbiter.settings
-        controls = Controls(loop.arbiter, self._change, self._pause)
-        self._viewer = Viewer(machine, loop.robot, controls, node.parameters[NodeSettings])
+        self._viewer = Viewer(self, node.parameters[NodeSettings])
         node.every(PERIOD, self._obey)
         print(f"Open {self._viewer.url} in a browser to see and steer the robot.", flush=True)
 
     def send(self, state: State, measurement: Measurement) -> None:
-        self._shown = self._loop.arbiter.settings
+        self._shown = self.loop.arbiter.settings
         self._viewer.show(state)
 
     def notices(self) -> Sequence[Notice]:
@@ -49,13 +66,29 @@ class Browser(Attachment):
     def close(self) -> None:
         self._viewer.close()
 
-    def _obey(self) -> None:
-        self._viewer.obey()
-        if self._shown is not self._loop.arbiter.settings:
-            self._refresh()
+    def obstacle(self) -> str:
+        state = self._node.transitions.state
+        return "" if state == "active" else f"the node is {state}: activate it first"
 
-    def _change(self, values: Mapping[str, Any]) -> None:
-        checked = self._loop.arbiter.settings.updated(**values).values()
+    def warnings(self) -> Sequence[Notice]:
+        return [notice for notice in self._node.notices() if notice.level > Level.OK]
+
+    def world(self) -> SimulatedWorld | None:
+        if self._course is None or self._truth is None:
+            return None
+        pose = self._truth.pose.pose
+        return SimulatedWorld(self._course, _xyz(pose.position), _xyzw(pose.orientation))
+
+    def shove(self, vx: float, vy: float) -> None:
+        self._shoves.publish(Vector3(x=vx, y=vy))
+
+    def restart(self) -> None:
+        if not self._reset.service_is_ready():
+            raise InputError("this simulator has no driver/reset: start it again")
+        self._reset.call_async(Trigger.Request())
+
+    def change(self, values: Mapping[str, object]) -> None:
+        checked = self.loop.arbiter.settings.changed_live(**values).values()
         # ROS cannot give an empty list a type.
         shown = {name: "[]" if checked[name] == [] else checked[name] for name in values}
         parameters = [Parameter(name, value=value) for name, value in shown.items()]
@@ -63,8 +96,8 @@ class Browser(Attachment):
         if not result.successful:
             raise SettingsError(result.reason)
 
-    def _pause(self, paused: bool) -> None:
-        node, measured = self._node, self._loop.arbiter.settings.joint_source != "plan"
+    def pause(self, paused: bool) -> None:
+        node, measured = self._node, self.loop.arbiter.settings.joint_source != "plan"
         if node.parameters[NodeSettings].open_loop or measured:
             raise InputError("pause: a robot that is being driven cannot freeze; use Stand")
         if not (node.get_parameter("use_sim_time").value and self._set.service_is_ready()):
@@ -76,7 +109,31 @@ class Browser(Attachment):
         else:
             self._set_speed(self._speed)
 
-    def _stop_clock(self, reply: Any) -> None:
+    def _on_truth(self, message: Odometry) -> None:
+        self._truth = message
+
+    def _on_terrain(self, message: MarkerArray) -> None:
+        boxes = tuple(
+            Box(
+                cube.ns,
+                _xyz(cube.pose.position),
+                _xyz(cube.scale),
+                _rgba(cube.color),
+                _xyzw(cube.pose.orientation),
+            )
+            for cube in message.markers
+            if cube.type == Marker.CUBE
+        )
+        # The floor has no marker, but the upright boxes stand on it.
+        feet = [box.centre[2] - box.size[2] / 2 for box in boxes if not any(box.orientation[:2])]
+        self._course = Course(boxes, floor=min(feet, default=0.0))
+
+    def _obey(self) -> None:
+        self._viewer.obey()
+        if self._shown is not self.loop.arbiter.settings:
+            self._refresh()
+
+    def _stop_clock(self, reply: Future) -> None:
         for value in reply.result().values:
             self._speed = float(value.double_value or value.integer_value or self._speed)
         if self._paused:
