@@ -7,7 +7,11 @@
   <maintainer email="maintainers@robocn.example">robocn maintainers</maintainer>
   <license>MIT</license>
 
+  <!-- rosdep has no key for DAQP, the solver of the reactive controller's force QP. It is loaded
+       when first needed, and the error then says: pip install daqp -->
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>coal</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -38,6 +42,7 @@
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-pytest-timeout</test_depend>
   <test_depend>python3-scipy</test_depend>
+  <test_depend>python3-setuptools</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

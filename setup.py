@@ -1,5 +1,6 @@
 """Packaging, for both colcon and pip."""
 
+import os
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -35,7 +36,7 @@ EXTRAS = {
         "cmake>=3.22,<4",
     ],
     "sim": ["mujoco>=3.5", "tqdm", "imageio-ffmpeg"],
-    "viewer": ["viser>=1.1,<1.2", "pycollada"],
+    "viewer": ["viser>=1.1,<1.2", "trimesh>=4.6,<5", "pycollada"],  # trimesh 5 fails on NumPy 1.21.
     "plot": ["matplotlib>=3.5"],
     "servos": [
         "dynamixel-sdk>=4.0",
@@ -43,7 +44,7 @@ EXTRAS = {
         "adafruit-circuitpython-pca9685>=3.4",
     ],
     "linkage": ["pymunk>=6"],
-    "test": ["pytest>=7", "pytest-timeout", "pytest-xdist", "scipy"],
+    "test": ["pytest>=7", "pytest-timeout", "pytest-xdist", "scipy", "setuptools"],
     "lint": ["ruff==0.17.*", "mypy==2.5.*", "types-PyYAML", "types-lxml"],
     # What only the longer tests and the benchmarks need; .ci/run installs it.
     "ci": [
@@ -54,6 +55,16 @@ EXTRAS = {
         "pytest-rerunfailures",
     ],
 }
+
+
+def required() -> list[str]:
+    """Beside a sourced ROS, Pinocchio is rosdep's to install: PyPI's would bring NumPy 2."""
+    distro = os.environ.get("ROS_DISTRO")
+    if not distro:
+        return REQUIRED
+    # The compiled packages of these crash on NumPy 2.
+    cap = ["numpy<2"] if distro in ("humble", "iron", "jazzy", "kilted") else []
+    return [line for line in REQUIRED if not line.startswith("pin>")] + cap
 
 
 def install(source: str, target: str) -> list[tuple[str, list[str]]]:
@@ -74,7 +85,9 @@ setup(
     license="MIT",
     python_requires=">=3.10",
     packages=find_packages(include=["robocn_ros*"]),
-    package_data={"": ["py.typed", "*.html", "*.js", "*.css", "*.yaml", "*.xml", "*.sdf"]},
+    package_data={
+        "": ["py.typed", "*.html", "*.js", "*.css", "page/*", "*.yaml", "*.xml", "*.sdf"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/robocn"]),
         ("share/robocn", ["package.xml"]),
@@ -85,7 +98,7 @@ setup(
         # The nodes go where `ros2 run` looks, and only `robocn` goes on the PATH.
         *install("libexec", "lib/robocn"),
     ],
-    install_requires=REQUIRED,
+    install_requires=required(),
     extras_require=EXTRAS,
     entry_points={"console_scripts": ["robocn = robocn_ros.cli.main:main"]},
     zip_safe=False,

@@ -17,10 +17,18 @@ HAS_ROS = importlib.util.find_spec("rclpy") is not None
 collect_ignore = [] if HAS_ROS else ["ros"]
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    meaning = "try a failed test that talks over DDS N more times; needs pytest-rerunfailures"
+    parser.addoption("--dds-reruns", type=int, default=0, metavar="N", help=meaning)
+
+
+def pytest_collection_modifyitems(config, items):
+    reruns = config.getoption("--dds-reruns")
     for item in items:
         if item.get_closest_marker("ros") and not HAS_ROS:
             item.add_marker(pytest.mark.skip(reason="needs rclpy: run scripts/test"))
+        elif reruns and item.get_closest_marker("ros"):
+            item.add_marker(pytest.mark.flaky(reruns=reruns))
 
 
 @pytest.fixture

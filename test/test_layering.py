@@ -1,63 +1,27 @@
 """Each package imports only those below it, and nothing optional is loaded until it is used."""
 
 import ast
+import collections
+import graphlib
+import re
 import subprocess
 import sys
-from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
-SOURCE = Path(__file__).parents[1] / "robocn_ros"
+from support.source import ROS, SOURCE, all_imports, trees
+
 LAYERS = (
     *("core", "config", "solvers", "stability", "model", "terrain", "estimation", "locomotion"),
     *("scene", "machines", "runtime", "drivers", "analysis", "viewer", "ros", "cli"),
 )
-IMPORTERS = ("require", "importlib.import_module")
-REQUIRED = {"numpy", "pinocchio", "yaml", "xacro", "bs4", "lxml", "ruamel", "coal", "daqp"}
-ROS = {"rclpy", "launch", "launch_ros", "tf2_ros", "ament_index_python", "rosidl_runtime_py"}
+REQUIRED = {"numpy", "pinocchio", "yaml", "xacro", "bs4", "lxml", "ruamel", "coal"}
 
 
-class Import(NamedTuple):
-    layer: str
-    module: str
-    at_start: bool
-    place: str
-
-    @property
-    def package(self):
-        return self.module.partition(".")[0]
-
-    @property
-    def is_ros(self):
-        return self.package in ROS or self.package.endswith(("_msgs", "_srvs", "_interfaces"))
-
-
-def imports_in(node, package, at_start=True):
-    """Statements, and calls of `require` or `import_module` with a literal name."""
-    if isinstance(node, ast.Import):
-        yield from ((alias.name, at_start, node.lineno) for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        base = package[: len(package) - node.level + 1] if node.level else ()
-        module = ".".join([*base, *filter(None, [node.module])])
-        yield from ((f"{module}.{alias.name}", at_start, node.lineno) for alias in node.names)
-    elif isinstance(node, ast.Call) and ast.unparse(node.func) in IMPORTERS:
-        names = [each.value for each in node.args[:1] if isinstance(each, ast.Constant)]
-        yield from ((name, at_start, node.lineno) for name in names)
-    for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-    is_deferred = for_types or isinstance(node, (ast.FunctionDef, ast.Lambda))
-    for child in ast.iter_child_nodes(node):
-        yield from imports_in(child, package, at_start and not is_deferred)
-
-
-@pytest.fixture(scope="module")
+@pytest.fixture
 def imports():
-    found = []
-    for path in SOURCE.glob("*/**/*.py"):
-        parts = path.relative_to(SOURCE.parent).parts
-        for module, at_start, line in imports_in(ast.parse(path.read_bytes()), parts[:-1]):
-            found.append(Import(parts[1], module, at_start, f"{'/'.join(parts)}:{line}: {module}"))
-    return found
+    """Those of the packages inside robocn_ros."""
+    return [each for each in all_imports() if re.match(r"robocn_ros\.\w+\.", each.importer)]
 
 
 def test_every_package_has_a_layer(imports):
@@ -69,6 +33,37 @@ def test_no_package_imports_one_above_it(imports):
     rank = LAYERS.index
     assert own
     assert [each.place for each in own if rank(each.module.split(".")[1]) > rank(each.layer)] == []
+
+
+def test_no_modules_import_each_other_in_a_circle(imports):
+    """Not even inside a function, or only for types."""
+    graph = collections.defaultdict(set)
+    for each in imports:
+        above = each.module.rpartition(".")[0]
+        names = (each.module, f"{each.module}.__init__", above, f"{above}.__init__")
+        graph[each.importer].update([name for name in names if name in trees()][:1])
+    assert "robocn_ros.core.errors" in graph["robocn_ros.config.settings"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def nodes_of(kind):
+    return [
+        (name, n) for name, tree in trees().items() for n in ast.walk(tree) if isinstance(n, kind)
+    ]
+
+
+def test_a_class_name_means_one_thing():
+    homes = collections.defaultdict(list)
+    for module, node in nodes_of(ast.ClassDef):
+        homes[node.name].append(module)
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
+
+
+def test_a_settings_error_has_the_name_as_a_field_and_not_in_its_text():
+    calls = [(m, n) for m, n in nodes_of(ast.Call) if ast.unparse(n.func) == "SettingsError"]
+    named = re.compile(r"""f?['"][a-z_]+: """)
+    assert calls
+    assert [f"{m}:{n.lineno}" for m, n in calls if named.match(ast.unparse(n.args[0]))] == []
 
 
 def test_only_the_ros_package_imports_ros(imports):

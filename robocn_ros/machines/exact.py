@@ -178,6 +178,7 @@ class ExactMotion(Motion):
             else:
                 continue
             raise SettingsError(
-                f"gait: in {settings.gait}, {fault} at phase {phase:.2f}; "
-                "change height, or reduce step, lift or the tilt"
+                f"in {settings.gait}, {fault} at phase {phase:.2f}; "
+                "change height, or reduce step, lift or the tilt",
+                setting="gait",
             )

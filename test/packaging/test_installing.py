@@ -88,7 +88,7 @@ def test_a_pip_install_exports_and_runs(graph, clone, tmp_path, source):
 @pytest.mark.parametrize("flags", [(), ("--symlink-install",)])
 def test_colcon_builds_and_tests_it(graph, clone, tmp_path, flags):
     run("colcon", "build", *flags, cwd=tmp_path)
-    tests = ("--pytest-args", "test/motion/test_pilot.py")
+    tests = ("--pytest-args", "test/core/test_rotations.py")
     run("colcon", "test", "--return-code-on-test-failure", *tests, cwd=tmp_path)
     assert " 0 errors, 0 failures" in run("colcon", "test-result", cwd=tmp_path)
 

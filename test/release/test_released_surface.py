@@ -33,7 +33,8 @@ def test_every_released_name_is_still_there(part):
 
 def test_the_exit_statuses(capsys):
     assert main(["urdf", "hopper"]) == 0
-    assert main(["check", "hopper", "joint_stiffness:=0", "height:=1e9"]) == 2
+    assert main(["check", "hopper", "height:=1.5"]) == 1
+    assert main(["check", "hopper", "height:=tall"]) == 2
     assert main(["walk"]) == 2
     assert "robocn: " in capsys.readouterr().err
 

@@ -92,7 +92,9 @@ def exports():
         for name in module.__all__:
             yield f"{module.__name__}.{name}"
             thing = getattr(module, name)
-            if inspect.isfunction(thing) or hasattr(thing, "__match_args__"):
+            if inspect.isfunction(thing) or (
+                inspect.isclass(thing) and hasattr(thing, "__match_args__")
+            ):
                 signature = inspect.signature(thing).parameters
                 yield f"{module.__name__}.{name}({', '.join(signature)})"
 

@@ -78,11 +78,12 @@ def bringup(setup: Setup, namespace: str) -> list[Process]:
     if (simulated or hardware) and not setup.settings.smooth:
         raise SettingsError(NO_MOTOR_COMMANDS, setting="smooth")
     if launch.servos and wiring.controller != "none":
-        raise SettingsError("servos: choose either servos or a controller")
+        raise SettingsError("choose either servos or a controller", setting="servos")
     if simulated and wiring.controller != "none":
         raise SettingsError(
-            "controller: `sim` drives the joints itself. For Gazebo under ros2_control, see "
-            "`robocn ros2_control --help`"
+            "`sim` drives the joints itself. For Gazebo under ros2_control, see "
+            "`robocn ros2_control --help`",
+            setting="controller",
         )
 
     clock = launch.clock or (

@@ -38,11 +38,12 @@ class ControllerLink(Attachment):
         wiring = node.parameters[NodeSettings]
         if settings.joint_source != "measured" and not wiring.open_loop:
             raise SettingsError(
-                "joint_source: a controller needs `measured`, so that motion starts from the real "
-                "pose. For hardware without feedback, set open_loop:=true"
+                "a controller needs `measured`, so that motion starts from the real "
+                "pose. For hardware without feedback, set open_loop:=true",
+                setting="joint_source",
             )
         if awaited := query.waiting_for():
-            raise SettingsError(f"controller: gave up waiting for {awaited}")
+            raise SettingsError(f"gave up waiting for {awaited}", setting="controller")
         query.check_kind(wiring.controller)
         self._name = query.name
         self._order = np.array(query.joint_order(robot))

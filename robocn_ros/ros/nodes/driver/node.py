@@ -60,9 +60,9 @@ class DriverNode(ManagedNode):
         machine, chosen = self._machine, self.parameters[DriverSettings]
         self._settings = settings = self.parameters[machine.settings_type]
         if chosen.machine != machine.name:
-            raise SettingsError("machine: is read when the process starts")
+            raise SettingsError("is read when the process starts", setting="machine")
         if (chosen.sim != "none") == bool(chosen.servos):
-            raise SettingsError("servos: give either a calibration file or `sim`")
+            raise SettingsError("give either a calibration file or `sim`", setting="servos")
         wired = settings.for_motors() if chosen.servos else settings
         self._robot = robot = machine.robot(wired, self._urdf_topic.text())
         motion, trial = machine.motion(robot, settings), self.parameters[TrialSettings]
