@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import dataclasses
 
-import numpy as np
 import pytest
 
 from robocn_ros.drivers.sim.simulators import open_simulator

@@ -23,6 +23,7 @@ _HARMLESS = (
     ErrorTypes.ERR_RESERVED_XML_NAME,
     ErrorTypes.ERR_HYPHEN_IN_COMMENT,
     ErrorTypes.ERR_INVALID_ENCODING,
+    ErrorTypes.ERR_INVALID_CHAR,  # The same in Humble's libxml2, which goes on in Latin-1.
 )
 _UNFINISHED = (
     ErrorTypes.ERR_TAG_NOT_FINISHED,
@@ -99,9 +100,9 @@ def _explain(errors: list[Any], data: bytes) -> RobotError:
     elif first.line == 1 and b"encoding" in line and first.column <= line.find(b"?>") + 2:
         problem = "the file is not in the encoding that this line declares, or that is unknown"
     elif first.type in _UNFINISHED or not data.rstrip(b" \t\r\n\0").endswith(b">"):
-        problem = f"the file is truncated, or is not XML ({first.message.strip():.200})"
+        problem = f"the file is truncated, or is not XML ({' '.join(first.message.split()):.200})"
     else:
-        problem = f"not valid XML ({first.message.strip():.200})"
+        problem = f"not valid XML ({' '.join(first.message.split()):.200})"
     return RobotError(f"line {first.line}: {problem}")
 
 
