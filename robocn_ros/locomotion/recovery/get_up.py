@@ -22,7 +22,7 @@ from robocn_ros.locomotion.recovery.fall import (
 from robocn_ros.locomotion.recovery.righting import LIES, Lie, RightingPolicy, plan_righting
 from robocn_ros.model.robot import Robot
 
-_PLANNING_STEPS_PER_SECOND = 800  # about a third of a core
+_PLANNING_STEPS_PER_SECOND = 1000  # about a third of a core
 _UPRIGHT, _TOPPLED = math.cos(math.radians(30)), math.cos(math.radians(50))
 _FREE, _PUSHING, _RISING = 0.7, 0.4, 0.2  # joint speeds, in radians a beat
 _ROUNDING = 0.25  # beats: the lag that takes the corners off the joints' paths
@@ -176,8 +176,8 @@ class GetUp(Motion):
             self._head_for(_Stage.ROLL, policy.joints(self._lie), _FREE)
         elif policy is not None and lie is not None:
             here = policy.settle(lie.left, lie.right, self._roll)
-            if policy.is_up(here) and up[2] > _UPRIGHT:
-                self._head_for(_Stage.RISE, self._robot.stance, _RISING)
+            if up[2] > _UPRIGHT and policy.can_tuck(here):
+                self._head_for(_Stage.TUCK, self._robot.rest, _PUSHING)
                 return
             self._lie = policy.after(here, self._tried)
             self._tried.append(self._lie)

@@ -46,6 +46,7 @@ class Side(NamedTuple):
         joints: Their indices in Robot.joint_names.
         lopsided: By roll: the legs' lowest points are all ahead of the weight, or all behind.
         neighbours: The pose that each move of one joint leads to, or -1.
+        halfway: For each move, the legs when it is half made.
         work: For each move, the most that its motors can do over it, in joules.
         rest: The row of the rest pose.
     """
@@ -55,6 +56,7 @@ class Side(NamedTuple):
     part: Part
     lopsided: Flags
     neighbours: Indices
+    halfway: list[Part]
     work: Floats
     rest: int
 
@@ -179,7 +181,7 @@ class Outliner:
             passed = [a[-1, 0] < b[-1, 0] for a, b in itertools.pairwise(marks)]
             return np.concatenate([inside, across, passed]) > 0
 
-        allowed = clashes()
+        allowed, bodies = clashes(), [body for leg in legs for body in self._bodies(leg)]
         rows: dict[tuple[int, ...], int] = {}
         poses, parts, lopsided = [], [], []
         for node in itertools.product(*(range(len(axis)) for axis in axes)):
@@ -188,25 +190,39 @@ class Outliner:
             if not (clashes() & ~allowed).any():
                 rows[node] = len(poses)
                 poses.append(pose)
-                parts.append(self._part([body for leg in legs for body in self._bodies(leg)]))
+                parts.append(self._part(bodies))
                 ends = (self._placed(self._bodies(leg)) for leg in (legs[0], legs[-1]))
                 front, hind = (balls[_depths(balls).argmax(axis=0), 0] for balls in ends)
-                lopsided.append((front < centre) | (hind > centre))
+                lopsided.append(np.minimum(front - centre, centre - hind) < 0.1 * robot.hip_height)
             yield
 
         moves = np.vstack([np.eye(len(axes), dtype=int), -np.eye(len(axes), dtype=int)])
         neighbours = np.array([[rows.get(tuple(m + node), -1) for m in moves] for node in rows])
         table = np.array(poses)
+        middles = {}
+        for row, move in np.argwhere(neighbours[:, : len(axes)] >= 0).tolist():
+            other = neighbours[row, move]
+            self._pose((table[row] + table[other]) / 2)
+            middles[row, other] = middles[other, row] = self._part(bodies)
+            yield
         joints = [joint for leg in legs for joint in leg.joints]
         return Side(
             joints,
             table[:, joints],
-            Part(*map(np.array, zip(*parts, strict=True))),
+            _stacked(parts),
             np.array(lopsided),
             neighbours,
+            [
+                _stacked([middles.get(ends, parts[0]) for ends in enumerate(to)])
+                for to in neighbours.T
+            ],
             np.abs(table[neighbours] - table[:, None]) @ robot.effort,
             int(np.abs(table - robot.rest).sum(axis=1).argmin()),
         )
+
+
+def _stacked(parts: Sequence[Part]) -> Part:
+    return Part(*map(np.array, zip(*parts, strict=True)))
 
 
 def _count(end: float, step: float) -> int:

@@ -17,13 +17,16 @@ import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats, Indices
 from robocn_ros.locomotion.envelope.sampling import Work
-from robocn_ros.locomotion.recovery.outline import ROLLS, Outliner, Side
+from robocn_ros.locomotion.recovery.outline import ROLLS, Outliner, Part, Side
 from robocn_ros.model.robot import Robot
 
 # Of the hip height:
-_DOUBT = 0.04  # The weight is taken to be this much further toward lying on the back than it is.
+_DOUBT = 0.05  # How far to either side of where the file has it the weight may act.
 _JOLT = 0.12  # A drop that costs as much as one more move. The cost grows with its square.
-_LOPSIDED = 3.0  # moves, for leaning on legs that would let the body pitch
+# In moves:
+_LOPSIDED = 12.0  # for leaning on legs that would let the body pitch
+_CHANCY = 3.0  # for each radian by which that doubt could change where a move ends
+_REPEATED = 4.0  # for each time that a move has been made before
 _USABLE_EFFORT = 0.6
 _UPRIGHT = 0.3  # rad
 
@@ -81,8 +84,16 @@ class RightingPolicy:
         """The best next state. One that was `tried` has led back here, so it counts for less."""
         successors = self.successors[:, lie.number]
         again = [sum(each.number == number for each in tried) for number in successors]
-        totals = self.costs[:, lie.number] + self.values[successors] + 4.0 * np.array(again)
+        totals = self.costs[:, lie.number] + self.values[successors] + _REPEATED * np.array(again)
         return self._lie(successors[totals.argmin()])
+
+    def can_tuck(self, lie: Lie) -> bool:
+        """Whether it stays upright if every joint goes straight to the rest pose at once."""
+        for joints in np.linspace(self.joints(lie), self.robot.rest, 8):
+            lie = self.locate(joints, lie.roll)
+            if abs(lie.roll) > _UPRIGHT:
+                return False
+        return True
 
     def joints(self, lie: Lie) -> Floats:
         """Every joint's position in a state."""
@@ -102,42 +113,85 @@ class RightingPolicy:
         return Lie(int(number), left, right, float(ROLLS[roll]))
 
 
+class _Bodies(NamedTuple):
+    """Many poses of the whole robot: the trunk, with some rows of two stacks of legs."""
+
+    trunk: Part
+    first: Part
+    firsts: Indices
+    second: Part
+    seconds: Indices
+
+    def heights(self, rolls: Indices, which: Indices | slice = slice(None)) -> Floats:
+        """Of the centre of mass, at an index into ROLLS for each."""
+        one = self.firsts[which] * len(ROLLS) + rolls
+        other = self.seconds[which] * len(ROLLS) + rolls
+        legs = np.maximum(self.first.reach.take(one), self.second.reach.take(other))
+        rise = self.first.rise.take(one) + self.second.rise.take(other) + self.trunk.rise[rolls]
+        heights: Floats = np.maximum(legs, self.trunk.reach[rolls]) + rise
+        return heights
+
+    def slide(self, rolls: Indices, way: int, push: float = 0.0) -> Indices:
+        """Where each stops going downhill one way, if its weight is `push` metres further over."""
+        rolls, going = rolls.copy(), np.arange(len(rolls))
+        heights = self.heights(rolls)
+        for _ in ROLLS:
+            onward = (rolls[going] + way) % len(ROLLS)
+            there = self.heights(onward, going)
+            lower = there < heights + push * math.tau / len(ROLLS)
+            going, heights = going[lower], there[lower]
+            rolls[going] = onward[lower]
+            if not len(going):
+                break
+        return rolls
+
+
 def plan_righting(robot: Robot) -> Work[RightingPolicy]:
     """Solve for a robot with four legs or more."""
     trunk, left, right = yield from Outliner(robot).outline()
-    doubt = _DOUBT * robot.hip_height * np.abs(ROLLS)
-    heights = np.empty((len(left.poses), len(right.poses), len(ROLLS)), dtype=np.float32)
-    basins = np.empty(heights.shape, dtype=np.intp)
+    size = robot.hip_height
+    basins = np.empty((len(left.poses), len(right.poses), len(ROLLS)), dtype=np.intp)
     found, count = [], 0
     for pose, (reach, rise) in enumerate(zip(*left.part, strict=True)):
-        lowest = np.maximum(np.maximum(trunk.reach, reach), right.part.reach)
-        heights[pose] = lowest + trunk.rise + rise + right.part.rise
-        minima, basin = np.unique(_downhill(heights[pose] - doubt), return_inverse=True)
-        basins[pose] = count + basin.reshape(lowest.shape)
+        heights = np.maximum(np.maximum(trunk.reach, reach), right.part.reach)
+        heights += trunk.rise + rise + right.part.rise
+        minima, basin = np.unique(_downhill(heights), return_inverse=True)
+        basins[pose] = count + basin.reshape(heights.shape)
         found.append([np.full(len(minima), pose), *np.divmod(minima, len(ROLLS))])
         count += len(minima)
         yield
     states = np.hstack(found)
     lefts, rights, rolls = states
-    resting = heights[lefts, rights, rolls]
+    bodies = _Bodies(trunk, left.part, lefts, right.part, rights)
+    resting = bodies.heights(rolls)
     reaches = left.part.reach[lefts, rolls], right.part.reach[rights, rolls]
-    touching = np.maximum(np.maximum(*reaches), trunk.reach[rolls]) - 0.02 * robot.hip_height
+    touching = np.maximum(np.maximum(*reaches), trunk.reach[rolls]) - 0.05 * size
     lopsided = left.lopsided[lefts, rolls] & (reaches[0] > touching)
     lopsided |= right.lopsided[rights, rolls] & (reaches[1] > touching)
+    yield
+    chancy = _turn(rolls, bodies.slide(rolls, 1, _DOUBT * size))
+    yield
+    chancy += _turn(rolls, bodies.slide(rolls, -1, _DOUBT * size))
+    unease = _LOPSIDED * lopsided + _CHANCY * chancy
 
     successors, costs = [], []
-    for side, poses in ((left, lefts), (right, rights)):
-        for move in range(side.neighbours.shape[1]):
-            moved = side.neighbours[poses, move]
-            to = (moved, rights, rolls) if side is left else (lefts, moved, rolls)
-            successor = basins[to]
-            lifting = (heights[to] - resting) * (robot.mass * GRAVITY)
-            possible = (moved >= 0) & (lifting < _USABLE_EFFORT * side.work[poses, move])
-            jolt = (resting - resting[successor]) / (_JOLT * robot.hip_height)
-            cost = 1.0 + np.maximum(jolt, 0.0) ** 2 + _LOPSIDED * lopsided[successor]
-            successors.append(successor)
-            costs.append(np.where(possible, cost, np.inf))
+    for side, poses, other, others in ((left, lefts, right, rights), (right, rights, left, lefts)):
+        for move, halfway in enumerate(side.halfway):
             yield
+            midway = _Bodies(trunk, halfway, poses, other.part, others)
+            rolled = midway.slide(midway.slide(rolls, 1), -1)
+            yield
+            moved = side.neighbours[poses, move]
+            to = (moved, rights) if side is left else (lefts, moved)
+            successor = basins[(*to, rolled)]
+            lifting = 2.0 * (midway.heights(rolls) - resting) * (robot.mass * GRAVITY)
+            possible = (moved >= 0) & (lifting < _USABLE_EFFORT * side.work[poses, move])
+            jolt = np.maximum(resting - resting[successor], 0.0) / (_JOLT * size)
+            # A body that would have rolled elsewhere had the move been sudden may do either.
+            sudden = _turn(rolls[successor], rolls[basins[(*to, rolls)]])
+            successors.append(successor)
+            cost = 1.0 + jolt**2 + unease[successor] + _CHANCY * sudden
+            costs.append(np.where(possible, cost, np.inf))
 
     is_up = (lefts == left.rest) & (rights == right.rest) & (np.abs(ROLLS[rolls]) < _UPRIGHT)
     values, before = np.where(is_up, 0.0, np.inf), np.empty(0)
@@ -149,6 +203,12 @@ def plan_righting(robot: Robot) -> Work[RightingPolicy]:
     return RightingPolicy(
         robot, left, right, basins, states, np.array(successors), np.array(costs), values
     )
+
+
+def _turn(start: Indices, end: Indices) -> Floats:
+    """The angle between rolls, the short way round."""
+    angle: Floats = np.abs((ROLLS[end] - ROLLS[start] + math.pi) % math.tau - math.pi)
+    return angle
 
 
 def _downhill(heights: Floats) -> Indices:
