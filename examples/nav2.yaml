@@ -1,7 +1,6 @@
 # Nav2 (Jazzy) for the built-in quadruped's walk. It navigates in odom, so it needs no map, and
-# avoids what it sees on `scan`, if anything publishes that. With a map and a localiser, change
-# the global_frame of bt_navigator, behavior_server and global_costmap to map, and add a static
-# layer. For another robot or gait, take the speeds from `robocn check`.
+# avoids what it sees on `scan`, if anything publishes that. nav2_house.yaml adds a map and a
+# localiser. For another robot or gait, take the speeds and the footprint from `robocn check`.
 #
 # base_footprint glides along the path, whereas the trunk sways with every step.
 
@@ -66,8 +65,8 @@ local_costmap:
       width: 3
       height: 3
       resolution: 0.05
-      # Round the feet at full stride, not just the trunk.
-      footprint: "[[0.33, 0.2], [0.33, -0.2], [-0.33, -0.2], [-0.33, 0.2]]"
+      # From `robocn check walker`: round the legs at full stride, not just the trunk.
+      footprint: "[[0.35, 0.18], [0.35, -0.18], [-0.39, -0.18], [-0.39, 0.18]]"
       plugins: [obstacles, inflation]
       obstacles:
         plugin: nav2_costmap_2d::ObstacleLayer
@@ -89,7 +88,7 @@ global_costmap:
       height: 10
       resolution: 0.05
       update_frequency: 1.0
-      robot_radius: 0.39  # the planner ignores heading, so leave room to turn
+      robot_radius: 0.43  # the planner ignores heading, so leave room to turn
       plugins: [obstacles, inflation]
       obstacles:
         plugin: nav2_costmap_2d::ObstacleLayer

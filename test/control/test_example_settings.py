@@ -1,13 +1,18 @@
 """The examples' settings fit the robot that they are written for."""
 
+import runpy
+
 import numpy as np
 import pytest
 import yaml
 
+from robocn_ros.analysis.check.footprint import footprint
+from robocn_ros.analysis.check.gaits import rehearsed
 from robocn_ros.config.share import share_directory
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.machines.loading import load_setup
+from support.manual import ROOT
 from support.stepping import stepped
 
 
@@ -50,7 +55,11 @@ def test_nav2s_footprint_holds_the_feet(setup, motion):
     local, wide = (
         nav2[name][name]["ros__parameters"] for name in ("local_costmap", "global_costmap")
     )
-    corner = np.abs(yaml.safe_load(local["footprint"])).min(axis=0)
+    corners = yaml.safe_load(local["footprint"])
+    corner = np.abs(corners).min(axis=0)
+    assert corners == footprint(
+        setup.robot(), rehearsed(motion, motion.envelope(setup.settings))[1].positions
+    )
     reach = np.zeros(2)
     for tick in range(300):
         state = stepped(
@@ -60,4 +69,10 @@ def test_nav2s_footprint_holds_the_feet(setup, motion):
         reach = np.maximum(reach, np.abs(feet).max(axis=0))
     assert state.footprint[0] > 0.3
     assert (reach + 0.02 < corner).all()
-    assert np.hypot(*corner) <= wide["robot_radius"]
+    assert np.hypot(*np.transpose(corners)).max() <= wide["robot_radius"]
+
+
+def test_the_map_is_that_of_the_house():
+    script = runpy.run_path(str(ROOT / "scripts" / "house_map.py"))
+    for name, content in script["files"]().items():
+        assert (ROOT / "examples" / name).read_bytes() == content, "run scripts/house_map.py"

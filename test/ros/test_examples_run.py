@@ -11,10 +11,11 @@ from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import Point, PoseStamped, Quaternion, Twist, Vector3
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
-from sensor_msgs.msg import Joy
+from sensor_msgs.msg import Joy, LaserScan
 from tf2_msgs.msg import TFMessage
 
 from robocn_ros.config.share import share_directory
+from support.ros_messages import placement, stamp_of
 from support.ros_packages import need_packages
 
 pytestmark = [pytest.mark.ros, pytest.mark.slow]
@@ -95,6 +96,42 @@ def test_a_users_launch_file_shares_the_tree_with_robot_state_publisher(graph):
     assert len(theirs) == 18
     assert not ours & theirs
     assert graph.node.count_publishers("/robot_description") == 1
+
+
+def test_the_houses_scan_falls_on_its_map_by_way_of_tf_while_the_robot_walks(graph):
+    pytest.importorskip("mujoco")
+    described = yaml.safe_load((EXAMPLES / "house_map.yaml").read_text())
+    header, _, pixels = (EXAMPLES / described["image"]).read_bytes().partition(b"\n")
+    columns, rows = map(int, header.split()[1:3])
+    image = np.frombuffer(pixels, "u1").reshape(rows, columns)
+    cells = np.argwhere(image[::-1].T == 0)
+    walls = (cells + 0.5) * described["resolution"] + described["origin"][:2]
+
+    house = ["sim:=mujoco", "clock:=own", "terrain:=house", "lidar:=true", "cruise:=[0.1,0,0.2]"]
+    graph.run("walker", *house, "frame_prefix:=")
+    moving, fixed = (
+        graph.record(TFMessage, "/tf"),
+        graph.record(TFMessage, "/tf_static", latched=True),
+    )
+    odometry, scans = graph.record(Odometry, "odom"), graph.record(LaserScan, "scan")
+    graph.until(lambda: odometry and place(odometry[-1])[2] > 0.6, "a turn", timeout=240)
+    scan = graph.more(scans)[0]
+    graph.more(moving, 20)
+    then = min(moving, key=lambda each: abs(stamp_of(each.transforms[0]) - stamp_of(scan)))
+    by_child = {t.child_frame_id: t for message in (then, *fixed) for t in message.transforms}
+    mount = by_child[scan.header.frame_id]
+    body = by_child[mount.header.frame_id]
+    assert body.header.frame_id == "odom" and "base_footprint" in by_child
+    lidar = placement(body) * placement(mount)
+
+    ranges = np.array(scan.ranges)
+    angles = scan.angle_min + scan.angle_increment * np.arange(len(ranges))
+    near = ranges < 3.0
+    rays = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])[near] * ranges[near, None]
+    hits = rays @ lidar.rotation.T + lidar.translation
+    hits = hits[hits[:, 2] > 0.08]
+    misses = np.linalg.norm(hits[:, None, :2] - walls, axis=2).min(axis=1)
+    assert len(hits) > 100 and np.percentile(misses, 95) < 0.15
 
 
 def test_nav2s_controller_follows_a_path_round_a_corner(graph):

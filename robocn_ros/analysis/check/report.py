@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from robocn_ros.analysis.check.footprint import footprint
 from robocn_ros.analysis.check.gaits import Check, GaitCheck
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.state import NO_SUPPORT
@@ -56,6 +57,7 @@ def check_data(check: Check) -> dict[str, Any]:
         "assumptions": list(robot.assumptions),
         "warnings": list(robot.warnings),
         "default_gait": check.gait,
+        "footprint": _footprint(check),
         "gaits": {name: _gait_data(gait) for name, gait in check.gaits.items()},
     }
 
@@ -73,6 +75,11 @@ def _gait_data(gait: GaitCheck) -> dict[str, Any]:
         "settings": dict(gait.resolved),
         "joints": {name: use._asdict() for name, use in gait.joints.items()},
     }
+
+
+def _footprint(check: Check) -> list[list[float]] | None:
+    samples = check.gaits[check.gait].samples
+    return footprint(check.robot, samples.positions) if samples and check.robot.legs else None
 
 
 def _least(margins: Floats) -> float:
@@ -133,6 +140,8 @@ def check_text(check: Check) -> str:
         notes += [f"{check.gait} has no {way} speed: {speed.limit}" for way, speed in stuck]
     lines += _section("Notes", dict.fromkeys(others + notes))
     lines += _section(f"Settings for {check.gait}, in SI units", [resolved_text(gait)])
+    if corners := _footprint(check):
+        lines += _section(f"Footprint in {check.gait} at full speed, for Nav2", [str(corners)])
     lines += _joint_table(check)
     if (trial := check.trial) and not check.problems:
         made = "stayed up" if trial.speed is None else f"made {trial.speed:.3f} m/s"

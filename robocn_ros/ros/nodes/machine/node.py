@@ -216,7 +216,9 @@ class MachineNode(ManagedNode):
 
     def _moving(self) -> bool:
         stepping = self._stepping and not self.loop.motion.exact
-        return stepping and self._state is not None and not self._state.settled
+        if not stepping or self._state is None:
+            return False
+        return not self._state.settled or self._state.behaviour is Behaviour.GESTURE
 
     def _resume(self, *, restart: bool) -> None:
         self.loop.resume(restart=restart)
