@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,21 @@ from robocn_ros.core.errors import InputError, require
 _FORMATS = (".png", ".svg", ".pdf")
 
 
-def new_figure(path: str | Path, inches: tuple[float, float]) -> Any:
-    """An empty figure for `path`. Make it before any long work, so as to fail early."""
+def writable_file(path: str | Path, what: str, formats: tuple[str, ...]) -> Path:
+    """Refuse now a file of `what`, such as "a plot", that could not be written later."""
     file = Path(path).expanduser()
-    if file.suffix.lower() not in _FORMATS:
-        raise InputError(f"{path}: a plot's name must end in {', '.join(_FORMATS)}")
+    if file.suffix.lower() not in formats:
+        raise InputError(f"{path}: {what}'s name must end in {', '.join(formats)}")
     if not file.parent.is_dir():
         raise InputError(f"{path}: cannot be written: there is no folder {file.parent}")
+    if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+        raise InputError(f"{path}: cannot be written: it is a folder, or is read-only")
+    return file
+
+
+def new_figure(path: str | Path, inches: tuple[float, float]) -> Any:
+    """An empty figure for `path`. Make it before any long work, so as to fail early."""
+    writable_file(path, "a plot", _FORMATS)
     figures = require("matplotlib.figure", "A plot", "pip install matplotlib")
     return figures.Figure(figsize=inches, dpi=120, constrained_layout=True)
 

@@ -66,7 +66,7 @@ def test_a_fall_ends_the_trial_with_status_1(capsys):
         (["slope:=10"], "if that is degrees, write 0.1745"),
         (["frictoin:=0.4"], "did you mean friction"),
         (["--engine", "bullet"], "gazebo"),
-        (["--seconds", "1e8"], "seconds: must be from 0.01 to 4000"),
+        (["--seconds", "1e8"], "seconds: must be from 0.01 to 86400"),
         (["terrain:=kreb"], "did you mean kerb"),
         (["terrain:=kerb", "terrain_height:=5"], "is in metres"),
         (["start_pose:=back"], "cannot lie down"),

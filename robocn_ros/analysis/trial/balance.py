@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,10 @@ from robocn_ros.core.rotations import to_matrix
 _SETTLING = 0.1  # s: a robot that has just been put down touches with a foot or two
 _CHATTER = 0.02  # s
 _SAME_PLACE = 0.003  # m
+_EXTREMES: dict[str, Callable[[float, float], float]] = {
+    **dict.fromkeys(("min_tip_over_margin", "min_zmp_margin", "min_tip_angle"), min),
+    **dict.fromkeys(("support_excursion", "peak_ground_reaction_force", "peak_contact_force"), max),
+}
 
 
 def trial_balance(trial: Trial) -> stability.BalanceSeries:
@@ -61,6 +66,50 @@ def trial_balance(trial: Trial) -> stability.BalanceSeries:
             )
         )
     return series
+
+
+class BalanceTally:
+    """BalanceSeries.summary_metrics of a whole run, from stretches that overlap by a tick."""
+
+    def __init__(self) -> None:
+        self._metrics: dict[str, float] = {}
+        self._counts: dict[str, int] = {}
+        self._zmp_corners = np.zeros((0, 2))
+
+    def add(self, stretch: Trial) -> None:
+        """Take the next one."""
+        every = trial_balance(stretch).snapshots[bool(self._metrics) :]
+        metrics = stability.BalanceSeries(every).summary_metrics()
+        # Their squares have a mean that can be pooled.
+        metrics["speed_variance"] += metrics["mean_speed"] ** 2
+        metrics["angular_stability"] **= 2
+        supported = sum(bool(each.support) for each in every)
+        with_zmp = sum(bool(each.zmp and each.support) for each in every)
+        counts = {
+            **dict.fromkeys(("mean_tip_over_margin", "min_tip_over_margin"), supported),
+            **dict.fromkeys(("mean_zmp_margin", "min_zmp_margin"), with_zmp),
+            "min_tip_angle": sum(each.tip_angle is not None for each in every),
+        }
+        for name, new in metrics.items():
+            before, count = self._counts.get(name, 0), counts.get(name, len(every))
+            self._counts[name] = before + count
+            if not before:
+                self._metrics[name] = new
+            elif count:
+                old = self._metrics[name]
+                mean = old + (new - old) * count / (before + count)
+                self._metrics[name] = _EXTREMES[name](old, new) if name in _EXTREMES else mean
+        zmps = np.array([*self._zmp_corners, *(each.zmp for each in every if each.zmp)])
+        if len(zmps):
+            self._zmp_corners = np.array([zmps.min(axis=0), zmps.max(axis=0)])
+
+    def metrics(self) -> dict[str, float]:
+        """The summary so far."""
+        metrics = dict(self._metrics)
+        metrics["speed_variance"] = max(0.0, metrics["speed_variance"] - metrics["mean_speed"] ** 2)
+        metrics["angular_stability"] **= 0.5
+        metrics["zmp_excursion"] = math.dist(*self._zmp_corners) if self._zmp_corners.size else 0.0
+        return metrics
 
 
 def _touching(pressed: list[Floats], index: int, reach: int) -> Floats:

@@ -16,14 +16,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from robocn_ros.analysis.trial.closed_loop import ClosedLoop
+from robocn_ros.analysis.trial.crossing import Crossing, Verdict
 from robocn_ros.analysis.trial.run import Trial, run_trial
 from robocn_ros.core.arrays import GRAVITY
-from robocn_ros.drivers.driver import GroundTruth
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.locomotion.command import Twist
 from robocn_ros.machines.loading import Setup
 from robocn_ros.model.robot import Robot
-from robocn_ros.terrain.courses.course import Course
 from robocn_ros.terrain.courses.obstacles import unit_length
 from robocn_ros.terrain.height_map import HeightMap
 
@@ -44,24 +43,6 @@ class Outcome(NamedTuple):
     why: str
     value: float | None
     trial: Trial
-
-
-class Crossing:
-    """Called with each truth in turn, it says "crossed", "went round", or nothing as yet."""
-
-    def __init__(self, robot: Robot, course: Course, conditions: TrialSettings) -> None:
-        self._course, self._spawn = course, conditions.spawn
-        self._tail = -min((leg.home[0] for leg in robot.legs), default=0.0) + 0.5 * robot.size
-        self.verdict = ""
-
-    def __call__(self, truth: GroundTruth) -> str:
-        x, y, _, yaw = self._spawn
-        place = complex(x, y) + complex(*truth.base_position[:2]) * np.exp(1j * yaw)
-        if not self.verdict and abs(place.imag) > self._course.half_width:
-            self.verdict = "went round"
-        elif not self.verdict and place.real > self._course.finish + self._tail:
-            self.verdict = "crossed"
-        return self.verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,18 +128,16 @@ class Challenger:
         """Unsteered, it gets over in twice the time due. The value is the share that it crossed."""
         height = size * self.unit_length
         conditions = self._conditions(seed, terrain=terrain, terrain_height=height)
-        course = conditions.course(self.robot)
-        crossing = Crossing(self.robot, course, conditions)
+        crossing = Crossing(self.robot, conditions)
 
         def orders(run: ClosedLoop) -> Twist | None:
-            return None if run.last and crossing(run.last.truth) else Twist(self.pace)
+            under_way = run.last is None or crossing(run.last.truth) is Verdict.NOT_YET
+            return Twist(self.pace) if under_way else None
 
-        seconds = 2.0 * (course.finish + 2.0 * self.unit_length) / self.pace
-        trial = self._run(conditions, seconds, orders)
-        share = min(1.0, max(truth.base_position[0] for truth in trial.truths) / course.finish)
-        return _judged(
-            trial, share, crossing.verdict != "crossed" and (crossing.verdict or "stuck")
-        )
+        seconds = 2.0 * (crossing.finish + 2.0 * self.unit_length) / self.pace
+        trial, verdict = self._run(conditions, seconds, orders), crossing.verdict
+        share = min(1.0, max(truth.base_position[0] for truth in trial.truths) / crossing.finish)
+        return _judged(trial, share, verdict is not Verdict.CROSSED and verdict.value)
 
     def odometry(self, size: float, seed: int) -> Outcome:
         """Over rubble of 0.05 L and through a kick of 0.1 V, it errs by under `size` of the way.

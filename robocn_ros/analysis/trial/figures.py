@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ _FALLEN_TILT = 45.0  # degrees
 _FALLEN_HEIGHT = 0.5  # of the planned height of the centre of mass
 _LONGEST_SCRAPE = 0.5  # s
 _LYING = 0.25  # of the weight: more than leaning on a wall or brushing a stair puts on the body
+_LONGEST_LEAD_IN = 5.0  # s
 _CHORD = 0.5  # s: long enough that trembling adds nothing to the distance
 _LEAST_DISTANCE = 0.1  # m: what fractions are taken of when the robot goes nowhere
 _SHORTEST_FLIGHT = 0.05  # s
@@ -85,38 +87,89 @@ class FallWatch:
         )
 
 
-def measure(robot: Robot, ticks: Sequence[Tick], fell: bool, lead_in: float) -> Figures:
-    """Sum up two or more ticks. The speeds leave out the first `lead_in` seconds."""
-    states, truths = [tick.state.reference for tick in ticks], [tick.truth for tick in ticks]
-    times = np.array([truth.time for truth in truths]) - truths[0].time
-    true = paths.true_path(robot, states, truths).from_start()
-    beliefs = [tick.state for tick in ticks]
-    believed = paths.planned_path(beliefs).from_start().places
-    carried = paths.true_path(robot, beliefs, truths).from_start().places
-    twists = [tick.command.twist if tick.command.mode is Mode.GO else (0, 0, 0) for tick in ticks]
-    commanded = paths.commanded_path(times, np.array(twists, dtype=float))
+class FigureTally:
+    """Sums up a run from its stretches, each starting with the last tick of the one before."""
 
-    first = min(int(np.searchsorted(times, lead_in)), len(times) - 2)
-    under_way = times[-1] - times[first]
-    velocity = true.own_steps()[first:].sum() / under_way
-    distance = paths.travelled(true, _stance_places(robot), max(1, round(_CHORD / times[1])))
-    scale = max(distance, _LEAST_DISTANCE)
-    return Figures(
-        fell=fell,
-        seconds=round(float(times[-1]), 6),
-        speed=float(velocity.real),
-        sideways_speed=float(velocity.imag),
-        turn_rate=float((true.headings[-1] - true.headings[first]) / under_way),
-        distance=distance,
-        drift=paths.furthest_from(true.places, commanded) / scale,
-        slip=(truths[-1].slip - truths[0].slip) / scale,
-        odometry_error=float(np.abs(carried - believed).max()) / scale,
-        tilt=max(
-            _tilt(to_matrix(state.base_orientation)[2], truth)
-            for state, truth in zip(states, truths, strict=True)
-        ),
-        steps=sum(_landings(ticks, foot) for foot in range(len(robot.feet))),
-    )
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._true, self._told, self._carried, self._believed = (paths.Trail() for _ in range(4))
+        self._true_places: paths.Thinned[complex] = paths.Thinned()
+        self._told_places: paths.Thinned[complex] = paths.Thinned()
+        self._landings = [_Landings(foot) for foot in range(len(robot.feet))]
+        self._first: GroundTruth | None = None
+        self._early = np.zeros((0, 3), dtype=complex)
+        self._last_twist = np.zeros(3)
+        self._gone = 0j
+        self._seconds = self._distance = self._slip = self._odometry_error = self._tilt = 0.0
+
+    def add(self, ticks: Sequence[Tick]) -> None:
+        """Take a stretch of two or more ticks."""
+        robot, seen = self._robot, int(self._first is not None)
+        beliefs, truths = [tick.state for tick in ticks], [tick.truth for tick in ticks]
+        plans = [state.reference for state in beliefs]
+        self._first = first = self._first or truths[0]
+        times = np.array([truth.time for truth in truths]) - first.time
+        twists = np.array(
+            [tick.command.twist if tick.command.mode is Mode.GO else (0, 0, 0) for tick in ticks],
+            dtype=float,
+        )
+        true = self._true.join(paths.true_path(robot, plans, truths))
+        told = self._told.join(paths.commanded_path(times, twists))
+        carried = self._carried.join(paths.true_path(robot, beliefs, truths))
+        believed = self._believed.join(paths.planned_path(beliefs))
+        self._true_places.extend(true.places[seen:].tolist())
+        self._told_places.extend(told.places[seen:].tolist())
+        self._last_twist = [self._last_twist, *twists[:-1][twists[:-1].any(axis=1)]][-1]
+
+        gone = self._gone + np.concatenate([[0j], np.cumsum(true.own_steps())])
+        if times[0] <= _LONGEST_LEAD_IN:
+            rows = np.column_stack([times, gone, true.headings])[:-1]
+            self._early = np.concatenate([self._early, rows])
+        self._gone, self._seconds = complex(gone[-1]), float(times[-1])
+        stride = max(1, round(_CHORD / (times[1] - times[0])))
+        self._distance += paths.travelled(true, _stance_places(robot), stride)
+        self._slip = truths[-1].slip - first.slip
+        error = float(np.abs(carried.places - believed.places).max())
+        self._odometry_error = max(self._odometry_error, error)
+        for plan, truth in zip(plans[seen:], truths[seen:], strict=True):
+            self._tilt = max(self._tilt, _tilt(to_matrix(plan.base_orientation)[2], truth))
+            for landings in self._landings:
+                landings.add(truth)
+
+    def figures(self, fell: bool, lead_in: float | None = None) -> Figures:
+        """The speeds leave out `lead_in` seconds: by default a third, and at most 5."""
+        lead_in = min(_LONGEST_LEAD_IN, self._seconds / 3) if lead_in is None else lead_in
+        index = min(int(np.searchsorted(self._early[:, 0].real, lead_in)), len(self._early) - 1)
+        time, gone, heading = self._early[index].tolist()
+        under_way = self._seconds - time.real
+        velocity = (self._gone - gone) / under_way
+        # The commanded path goes on past its end, for a robot that runs ahead.
+        times = np.linspace(0.0, self._seconds, paths.MOST_SEGMENTS)
+        beyond = paths.commanded_path(times, np.tile(self._last_twist, (len(times), 1)))
+        line = np.append(self._told_places.items(), copy.copy(self._told).join(beyond).places)
+        scale = max(self._distance, _LEAST_DISTANCE)
+        return Figures(
+            fell=fell,
+            seconds=round(self._seconds, 6),
+            speed=velocity.real,
+            sideways_speed=velocity.imag,
+            turn_rate=(self._true.heading - heading.real) / under_way,
+            distance=self._distance,
+            drift=paths.furthest_from(np.array(self._true_places.items()), line) / scale,
+            slip=self._slip / scale,
+            odometry_error=self._odometry_error / scale,
+            tilt=self._tilt,
+            steps=sum(landings.count for landings in self._landings),
+        )
+
+
+def measure(
+    robot: Robot, ticks: Sequence[Tick], fell: bool, lead_in: float | None = None
+) -> Figures:
+    """Sum up two or more ticks at once."""
+    tally = FigureTally(robot)
+    tally.add(ticks)
+    return tally.figures(fell, lead_in)
 
 
 def _tilt(up: Floats, truth: GroundTruth) -> float:
@@ -133,15 +186,21 @@ def _stance_places(robot: Robot) -> Places:
     return centred
 
 
-def _landings(ticks: Sequence[Tick], foot: int) -> int:
-    """Count the times that a foot bears weight after a flight: chatter and dragging do not."""
-    count, pressed_at, pressed_height, highest = 0, ticks[0].truth.time, math.inf, -math.inf
-    for tick in ticks:
-        now, height = tick.truth.time, tick.truth.foot_positions[foot, 2]
-        if tick.truth.foot_forces[foot] <= 0.0:
-            highest = max(highest, height)
-            continue
-        lift = highest - min(height, pressed_height)
-        count += bool(now - pressed_at >= _SHORTEST_FLIGHT and lift >= _LEAST_LIFT)
-        pressed_at, pressed_height, highest = now, height, -math.inf
-    return count
+class _Landings:
+    """Counts the times that a foot bears weight after a flight: chatter and dragging do not."""
+
+    def __init__(self, foot: int) -> None:
+        self._foot, self.count = foot, 0
+        self._pressed_at: float | None = None
+        self._pressed_height, self._highest = math.inf, -math.inf
+
+    def add(self, truth: GroundTruth) -> None:
+        height = float(truth.foot_positions[self._foot, 2])
+        if self._pressed_at is None:
+            self._pressed_at = truth.time
+        if truth.foot_forces[self._foot] <= 0.0:
+            self._highest = max(self._highest, height)
+            return
+        lift = self._highest - min(height, self._pressed_height)
+        self.count += truth.time - self._pressed_at >= _SHORTEST_FLIGHT and lift >= _LEAST_LIFT
+        self._pressed_at, self._pressed_height, self._highest = truth.time, height, -math.inf

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pinocchio as pin
@@ -14,7 +15,8 @@ from robocn_ros.core.state import RobotState
 from robocn_ros.drivers.driver import GroundTruth
 from robocn_ros.model.robot import Robot
 
-_MOST_SEGMENTS = 1000
+MOST_SEGMENTS = 1000
+_Item = TypeVar("_Item")
 
 
 class Path(NamedTuple):
@@ -23,16 +25,46 @@ class Path(NamedTuple):
     places: Places
     headings: Floats
 
-    def from_start(self) -> Path:
-        """The same path as seen from its own first pose."""
-        turn = np.exp(-1j * self.headings[0])
-        return Path((self.places - self.places[0]) * turn, self.headings - self.headings[0])
-
     def own_steps(self) -> Places:
         """Each tick's move as forward + i leftward."""
         middles = (self.headings[1:] + self.headings[:-1]) / 2
         steps: Places = np.diff(self.places) * np.exp(-1j * middles)
         return steps
+
+
+class Trail:
+    """Joins the stretches of one path end to end, as seen from its first pose."""
+
+    def __init__(self) -> None:
+        self.place, self.heading = 0j, 0.0
+
+    def join(self, stretch: Path) -> Path:
+        """Carry a stretch, in any frame, to start where the last one ended."""
+        turn = self.heading - stretch.headings[0]
+        places = self.place + (stretch.places - stretch.places[0]) * np.exp(1j * turn)
+        self.place, self.heading = complex(places[-1]), float(stretch.headings[-1] + turn)
+        return Path(places, stretch.headings + turn)
+
+
+class Thinned(Generic[_Item]):
+    """Evenly spaced items of a series of any length, with its first and its last."""
+
+    def __init__(self) -> None:
+        self._kept: list[_Item] = []
+        self._last: list[_Item] = []
+        self._count, self._stride = 0, 1
+
+    def extend(self, items: Sequence[_Item]) -> None:
+        """Add one or more."""
+        self._kept += items[-self._count % self._stride :: self._stride]
+        self._count += len(items)
+        while len(self._kept) > MOST_SEGMENTS:
+            self._kept, self._stride = self._kept[::2], 2 * self._stride
+        self._last = [items[-1]]
+
+    def items(self) -> list[_Item]:
+        """At most MOST_SEGMENTS and one."""
+        return self._kept + self._last if (self._count - 1) % self._stride else list(self._kept)
 
 
 def planned_path(states: Sequence[RobotState]) -> Path:
@@ -78,26 +110,26 @@ def _by_feet(
     return meant.mean(axis=1), real.mean(axis=1), np.angle(overlap)
 
 
-def commanded_path(times: Floats, twists: Floats) -> Places:
-    """Where the twists lead from the origin, and on past the end for a robot that runs ahead."""
+def commanded_path(times: Floats, twists: Floats) -> Path:
+    """Where the twists lead from the origin, each held until the next time."""
     durations, twists = np.diff(times), twists[:-1]
-    moving = np.flatnonzero(twists.any(axis=1))
-    if moving.size:
-        durations = np.concatenate([durations, durations])
-        twists = np.concatenate([twists, np.tile(twists[moving[-1]], (len(twists), 1))])
     turns = twists[:, 2] * durations
-    middles = np.cumsum(turns) - turns / 2
-    steps = (twists[:, 0] + 1j * twists[:, 1]) * durations * np.exp(1j * middles)
-    return np.concatenate([[0j], np.cumsum(steps)])
+    headings = np.concatenate([[0.0], np.cumsum(turns)])
+    chords = (twists[:, 0] + 1j * twists[:, 1]) * durations * np.sinc(turns / math.tau)
+    steps = chords * np.exp(1j * (headings[:-1] + turns / 2))
+    return Path(np.concatenate([[0j], np.cumsum(steps)]), headings)
 
 
 def furthest_from(path: Places, line: Places) -> float:
     """The largest distance from any place on `path` to the nearest point of `line`."""
-    places, corners = _thinned(path), _thinned(line)
-    starts, spans = corners[:-1], np.diff(corners)
-    offsets = places[:, None] - starts
-    along = (offsets * spans.conj()).real / np.maximum(np.abs(spans) ** 2, 1e-24)
-    return float(np.abs(offsets - np.clip(along, 0.0, 1.0) * spans).min(axis=1).max())
+    starts, spans = line[:-1], np.diff(line)
+    squares = np.maximum(np.abs(spans) ** 2, 1e-24)
+    furthest = 0.0
+    for places in np.array_split(path, 1 + len(path) // 50):
+        offsets = places[:, None] - starts
+        along = np.clip((offsets * spans.conj()).real / squares, 0.0, 1.0)
+        furthest = max(furthest, float(np.abs(offsets - along * spans).min(axis=1).max()))
+    return furthest
 
 
 def travelled(path: Path, carried: Places, stride: int) -> float:
@@ -105,7 +137,3 @@ def travelled(path: Path, carried: Places, stride: int) -> float:
     picked = np.append(np.arange(0, len(path.places) - 1, stride), -1)
     tracks = path.places[picked, None] + carried * np.exp(1j * path.headings[picked, None])
     return float(np.abs(np.diff(tracks, axis=0)).sum(axis=0).mean())
-
-
-def _thinned(places: Places) -> Places:
-    return np.append(places[: -1 : 1 + len(places) // _MOST_SEGMENTS], places[-1])

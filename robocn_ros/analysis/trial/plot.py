@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from robocn_ros.analysis.plotting import literal
 from robocn_ros.analysis.trial.run import Trial
 from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.stability import BalanceSeries
+from robocn_ros.terrain.courses.course import Course
 
 _MASS, _ZMP, _INK = "#8a3ffc", "#e5488f", "#333333"
 _FEET = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#7f7f7f")
@@ -30,6 +33,36 @@ def draw_trial(figure: Any, trial: Trial, series: BalanceSeries, title: str) -> 
         axes.set_axisbelow(True)
         for side in ("top", "right"):
             axes.spines[side].set_visible(False)
+
+
+def draw_batch(
+    figure: Any, course: Course, paths: Sequence[tuple[str, Floats]], title: str
+) -> None:
+    """Each trial's path from above, over the first one's terrain, by how it failed if it did."""
+    axes = figure.add_subplot()
+    if course.boxes:
+        ground = course.height_map(float(np.ptp(course.bounds[:, :2], axis=0).max()) / 400, 0.0)
+        low = np.subtract(ground.origin, ground.resolution / 2)
+        high = low + np.multiply(ground.grid.shape, ground.resolution)
+        extent, top = (low[0], high[0], low[1], high[1]), course.bounds[1, 2]
+        shading = {"cmap": "Greys", "vmin": course.floor, "vmax": 2.5 * top - 1.5 * course.floor}
+        axes.imshow(ground.grid.T, origin="lower", extent=extent, **shading)
+    failures = [failure for failure, _ in paths]
+    colours = itertools.cycle(("#d55e00", "#e69f00", _MASS, _ZMP))
+    for kind in sorted(set(failures)):
+        colour = next(colours) if kind else _FEET[0]
+        own = [path for failure, path in paths if failure == kind]
+        for path in own:
+            axes.plot(*path.T, color=colour, linewidth=1.0, alpha=0.6)
+        ends = np.array([path[-1] for path in own]).T
+        label = f"{kind or 'succeeded'}: {len(own)}"
+        axes.plot(*ends, "x" if kind else "o", color=colour, label=label)
+    axes.use_sticky_edges = False
+    axes.autoscale()
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.set(xlabel="x (m)", ylabel="y (m)")
+    _legend(axes, 4)
+    figure.suptitle(literal(title), fontweight="bold")
 
 
 def _legend(axes: Any, columns: int) -> None:

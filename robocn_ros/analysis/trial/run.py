@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import math
@@ -22,7 +23,8 @@ from robocn_ros.machines.machine import Machine
 from robocn_ros.model.robot import Robot
 
 MOST_TICKS = 400_000
-"""Every tick is kept, at about 6 KB each."""
+"""When every tick is kept, at about 10 KB each."""
+LONGEST_TRIAL = 86_400.0  # s
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class Trial:
     @functools.cached_property
     def figures(self) -> Figures:
         """The whole run's figures. Speeds leave out its first third, or 5 s if that is less."""
-        return measure(self.robot, self.ticks, self.fell, min(5.0, self.ticks[-1].truth.time / 3))
+        return measure(self.robot, self.ticks, self.fell)
 
     def between(self, start: float, end: float) -> Figures:
         """The figures of the part of the run between two times, speeds included."""
@@ -77,6 +79,7 @@ def run_trial(
     watch: Callable[[Tick], None] | None = None,
     operator: Callable[[ClosedLoop], bool | None] | None = None,
     through_falls: bool = False,
+    keep: int | None = None,
 ) -> Trial:
     """Stand the robot on the floor and let its motion drive it, at the `rate` setting.
 
@@ -88,10 +91,12 @@ def run_trial(
         operator: Called before each tick, to give orders or shoves. True from it ends the trial.
         through_falls: Go on after a fall, as a robot that starts lying down always does. `fell`
             then says whether it is down at the end.
+        keep: How many of the last ticks the record holds; by default all.
     """
     dt = tick_period(settings)
-    if not dt <= seconds <= MOST_TICKS * dt:
-        raise InputError(f"seconds: must be from {dt:g} to {MOST_TICKS * dt:g}, not {seconds:g}")
+    longest = MOST_TICKS * dt if keep is None else LONGEST_TRIAL
+    if not dt <= seconds <= longest:
+        raise InputError(f"seconds: must be from {dt:g} to {longest:g}, not {seconds:g}")
     if isinstance(subject, Machine):
         robot = subject.robot(settings, None)
         motion = subject.motion(robot, settings)
@@ -109,7 +114,7 @@ def run_trial(
         first_command=command(0.0) if command else None,
     )
     has_fallen, fell = FallWatch(robot), False
-    ticks: list[Tick] = []
+    ticks: collections.deque[Tick] = collections.deque(maxlen=keep)
     with contextlib.closing(run):
         for index in range(math.floor(seconds / dt + 1e-9) + 1):
             if operator is not None and operator(run) and index > 1:
@@ -120,4 +125,4 @@ def run_trial(
             fell = index > 0 and has_fallen(ticks[-1])
             if fell and not through_falls:
                 break
-    return Trial(robot, trial_settings, ticks, fell)
+    return Trial(robot, trial_settings, list(ticks), fell)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pinocchio as pin
 
 from robocn_ros.config.settings import Settings, setting
 from robocn_ros.core.arrays import Vector3
@@ -129,7 +130,9 @@ class TrialSettings(Settings):
     depth_camera: bool = setting("flag", False, "In a launch: publish a depth camera's `points`.")
     lidar: bool = setting("flag", False, "In a launch: publish a planar lidar's `scan`.")
     gui: bool = setting("flag", False, "Open the simulator's own window.")
-    world: str = setting("text", "", "Gazebo only: an SDF world file. Empty is a level floor.")
+    world: str = setting(
+        "text", "", "A scene to use for the floor: MJCF for MuJoCo, or an SDF world for Gazebo."
+    )
     spawn: tuple[float, float, float, float] = setting(
         "reals",
         (0.0, 0.0, 0.0, 0.0),
@@ -167,6 +170,11 @@ class TrialSettings(Settings):
         """The terrain in the frame that the robot starts in, which is odom's."""
         course = build_course(self.terrain, robot, self.terrain_height, self.seed)
         return course.seen_from(*self.spawn)
+
+    def spawn_placement(self) -> pin.SE3:
+        """The floor under the robot at its start, in the frame of the world or the terrain."""
+        x, y, z, yaw = self.spawn
+        return pin.SE3(pin.rpy.rpyToMatrix(0.0, 0.0, yaw), np.array([x, y, z]))
 
     def uphill_axis(self) -> Vector3:
         """The rotation vector that takes the floor's frame to a level one."""

@@ -10,12 +10,16 @@ from robocn_ros.terrain.courses import obstacles
 from robocn_ros.terrain.courses.course import Course
 from robocn_ros.terrain.courses.house import house
 
-_BUILDERS: dict[str, obstacles.Builder] = {
-    "flat": lambda plot, height: Course(),
+OBSTACLES: dict[str, obstacles.Builder] = {
     "kerb": obstacles.kerb,
     "rubble": obstacles.rubble,
     "stairs": obstacles.stairs,
     "ramp": obstacles.ramp,
+}
+"""The courses that are there to be crossed."""
+_BUILDERS: dict[str, obstacles.Builder] = {
+    "flat": lambda plot, height: Course(),
+    **OBSTACLES,
     "house": lambda plot, height: house(height),
 }
 COURSES = tuple(_BUILDERS)

@@ -19,6 +19,8 @@ from robocn_ros.terrain.terrain import Terrain
 Span = tuple[float, float]
 Rgba = tuple[float, float, float, float]
 
+_SEAM = 1e-9  # m that each box grows by, so that no ray slips between two that touch
+
 
 class Box(NamedTuple):
     """A fixed solid. `size` holds its whole sides, and `kind` is a word such as "wall"."""
@@ -110,6 +112,10 @@ class Course(Terrain):
     @functools.cached_property
     def _solids(self) -> list[tuple[Floats, Floats, Floats]]:
         return [
-            (np.array(box.centre), to_matrix(box.orientation), np.array(box.size)[:, None] / 2)
+            (
+                np.array(box.centre),
+                to_matrix(box.orientation),
+                np.array(box.size)[:, None] / 2 + _SEAM,
+            )
             for box in self.boxes
         ]

@@ -106,6 +106,7 @@ class GazeboModel:
     Attributes:
         element: The <model>, with no pose of its own.
         placement: Where that origin starts, in the floor's frame.
+        course: The terrain that it stands on, in that frame too.
         size: Roughly how large the robot is, in metres.
         links: The link for each joint of Robot.model; the first entry is the world.
         joints: In the order of Robot.joint_names.
@@ -137,6 +138,7 @@ class GazeboModel:
         self.placement = pin.XYZQUATToSE3(body.first_q[:7])
 
         self.size = max(description.span(), body.first_q[2])
+        self.course = body.course
         self.hulls: dict[str, Floats] = {}
         taken: set[str] = set()
         self.joints = [_named(name, taken) for name in robot.joint_names]
@@ -161,10 +163,10 @@ class GazeboModel:
                 extra.set("attached_to", self.links[frame.parentJoint])
                 add_pose(extra, frame.placement)
             for solid in link.visuals:
-                _add_visual(holder, solid, frame.placement)
+                add_visual(holder, solid, frame.placement)
         if not any(link.visuals for link in description.links.values()):
             for collider in body.colliders:
-                _add_visual(parts[collider.body], collider.solid, pin.SE3.Identity())
+                add_visual(parts[collider.body], collider.solid, pin.SE3.Identity())
         self._dropped = add_extras(self.element, robot.urdf, mounts)
 
     def add_contact_sensors(self) -> dict[int, str]:
@@ -203,16 +205,13 @@ class GazeboModel:
         return link
 
     def _add_collision(self, link: Element, collider: Collider) -> None:
-        collision = _add_shape(link, "collision", collider.solid, pin.SE3.Identity())
+        collision = add_collision(link, collider.solid, self._friction)
         if collider.hull is not None:
             # DART is slow on a whole mesh, and crashes on one that has no normals.
             mesh, name = collision.findall("geometry/mesh")[0], f"robocn_hull{len(self.hulls)}.stl"
             mesh.clear()
             child(mesh, "uri", name)
             self.hulls[name] = collider.hull
-        friction = child(child(child(collision, "surface"), "friction"), "ode")
-        child(friction, "mu", self._friction)
-        child(friction, "mu2", self._friction)
 
     def _joint(self, name: str, kind: str, parent: str, held: str) -> Element:
         joint = child(self.element, "joint", name=name, type=kind)
@@ -264,7 +263,17 @@ def _add_shape(link: Element, role: str, solid: Solid, mount: Any) -> Element:
     return element
 
 
-def _add_visual(link: Element, solid: Solid, mount: Any) -> None:
+def add_collision(link: Element, solid: Solid, friction: float) -> Element:
+    """Add a <collision>, and return it."""
+    collision = _add_shape(link, "collision", solid, pin.SE3.Identity())
+    surface = child(child(child(collision, "surface"), "friction"), "ode")
+    child(surface, "mu", friction)
+    child(surface, "mu2", friction)
+    return collision
+
+
+def add_visual(link: Element, solid: Solid, mount: Any) -> None:
+    """Add a <visual> of a solid whose frame is at `mount` in the link's."""
     visual = _add_shape(link, "visual", solid, mount)
     # COLLADA brings its own colours; anything else without a material is drawn black.
     if solid.mesh is None or solid.mesh.suffix.lower() != ".dae":

@@ -12,13 +12,13 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats
-from robocn_ros.core.errors import DriverError
+from robocn_ros.core.errors import DriverError, SettingsError
 from robocn_ros.core.state import MotorCommand, Notice, State
 from robocn_ros.drivers.sim.gazebo.install import WORKER, find_gazebo, run_environment
 from robocn_ros.drivers.sim.gazebo.model import GazeboModel
 from robocn_ros.drivers.sim.gazebo.processes import Processes
 from robocn_ros.drivers.sim.gazebo.servos import gazebo_laws, gazebo_servos
-from robocn_ros.drivers.sim.gazebo.world import spawn_placement, write_world
+from robocn_ros.drivers.sim.gazebo.world import write_world
 from robocn_ros.drivers.sim.physics import PhysicsSimulator, Sample, require_display
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.model.robot import Robot
@@ -33,10 +33,13 @@ class GazeboSimulator(PhysicsSimulator):
     def __init__(
         self, robot: Robot, first_state: State, joint_stiffness: float | None, trial: TrialSettings
     ) -> None:
+        if trial.world and (trial.depth_camera or trial.lidar):
+            problem = "in Gazebo, `depth_camera` and `lidar` see only a `terrain`: use MuJoCo"
+            raise SettingsError(problem, setting="world")
         self._gazebo = find_gazebo()
         super().__init__(robot, first_state, joint_stiffness, trial)
         body = self._body
-        self._floor_from_world = spawn_placement(trial).inverse()
+        self._floor_from_world = trial.spawn_placement().inverse()
         self._servos = gazebo_servos(body)
         self._sdf = GazeboModel(body, trial.friction, servos=self._servos)
         self._contact_topics = self._sdf.add_contact_sensors()

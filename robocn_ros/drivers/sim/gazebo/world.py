@@ -16,11 +16,19 @@ from lxml.etree import Element
 from robocn_ros.core.arrays import GRAVITY
 from robocn_ros.core.errors import InputError, SettingsError
 from robocn_ros.drivers.sim.body import PHYSICS_STEP
-from robocn_ros.drivers.sim.gazebo.model import GazeboModel, add_pose, hull_stl
+from robocn_ros.drivers.sim.gazebo.model import (
+    GazeboModel,
+    add_collision,
+    add_pose,
+    add_visual,
+    hull_stl,
+)
 from robocn_ros.drivers.sim.gazebo.window import add_window
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.drivers.sim.xml_text import child
+from robocn_ros.model.description import Solid
 from robocn_ros.model.formats.xml_tree import read_xml
+from robocn_ros.terrain.courses.course import Course
 
 _LARGEST_WORLD = 50_000_000
 
@@ -41,12 +49,6 @@ _FLOOR = """<sdf version="1.9"><world name="robocn_{}">
     </visual>
   </link></model>
 </world></sdf>"""
-
-
-def spawn_placement(trial: TrialSettings) -> Any:
-    """The Pinocchio placement, in Gazebo's world, of the floor under the robot."""
-    x, y, z, yaw = trial.spawn
-    return pin.SE3(pin.rpy.rpyToMatrix(0.0, 0.0, yaw), np.array([x, y, z]))
 
 
 def add_system(parent: Element, file: str, name: str) -> Element:
@@ -79,7 +81,7 @@ def write_world(path: Path, robot: GazeboModel, trial: TrialSettings, *, paced: 
     _set(physics, "max_step_size", PHYSICS_STEP)
     if not paced or physics.find("real_time_factor") is None:
         _set(physics, "real_time_factor", float(paced))
-    spawn = spawn_placement(trial)
+    spawn = trial.spawn_placement()
     if trial.slope or world.find("gravity") is None:
         up = spawn.rotation @ pin.exp3(np.array(trial.uphill_axis()))[2]
         _set(world, "gravity", -GRAVITY * up)
@@ -99,6 +101,7 @@ def write_world(path: Path, robot: GazeboModel, trial: TrialSettings, *, paced: 
         raise SettingsError(
             f"{trial.world} already has a {model.get('name')} in it", setting="world"
         )
+    _add_course(world, robot.course, spawn)
     add_pose(model, spawn * robot.placement)
     world.append(model)
     if trial.gui and world.find("gui") is None:
@@ -107,6 +110,20 @@ def write_world(path: Path, robot: GazeboModel, trial: TrialSettings, *, paced: 
         path.with_name(file).write_bytes(hull_stl(hull))
     etree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
     return world.attrib["name"]
+
+
+def _add_course(world: Element, course: Course, spawn: pin.SE3) -> None:
+    if not course.boxes:
+        return
+    model = child(world, "model", name="robocn_terrain")
+    child(model, "static", "true")
+    add_pose(model, spawn)
+    link = child(model, "link", name="terrain")
+    for box in course.boxes:
+        origin = pin.XYZQUATToSE3(np.array([*box.centre, *box.orientation])).homogeneous
+        solid = Solid("box", origin, box.size, colour=box.colour)
+        add_collision(link, solid, 100.0)  # The lower of two coefficients applies.
+        add_visual(link, solid, pin.SE3.Identity())
 
 
 def _read(name: str) -> Element:

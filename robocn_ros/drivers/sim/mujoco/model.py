@@ -20,9 +20,11 @@ from robocn_ros.terrain.courses.course import Course
 _SOLREF = (4 * PHYSICS_STEP, 1.0)
 _SOLIMP = (0.95, 0.99, 0.001)
 _IMPRATIO = 10
+ROBOT_GROUP = 5
+"""The geom group that is the robot's alone, for rays to pass through. MuJoCo hides it unasked."""
 
 
-def write_mjcf(body: PhysicsBody, friction: float) -> str:
+def write_mjcf(body: PhysicsBody, friction: float, *, floor: bool = True) -> str:
     """The robot in its first pose, on its course. It collides with that and not with itself."""
     root = Element("mujoco")
     child(root, "compiler", angle="radian", inertiafromgeom="false", balanceinertia="true")
@@ -40,6 +42,9 @@ def write_mjcf(body: PhysicsBody, friction: float) -> str:
     child(defaults, "equality", solref=_SOLREF, solimp=_SOLIMP)
     assets, world = child(root, "asset"), child(root, "worldbody")
     _add_scenery(root, assets, world)
+    if floor:
+        plane = {"pos": (0, 0, body.course.floor), "size": (0, 0, 1), "material": "floor"}
+        child(world, "geom", type="plane", **plane)
     _add_course(world, body.course)
 
     elements = [world]
@@ -64,7 +69,8 @@ def write_mjcf(body: PhysicsBody, friction: float) -> str:
     return etree.tostring(root, encoding="unicode")
 
 
-def _placed(placement: Any) -> dict[str, Any]:
+def placed(placement: pin.SE3) -> dict[str, Any]:
+    """A placement as the attributes of a body, a geom or a frame."""
     x, y, z, w = to_quaternion(placement.rotation)
     return {"pos": placement.translation, "quat": (w, x, y, z)}
 
@@ -81,25 +87,23 @@ def _add_scenery(root: Element, assets: Element, world: Element) -> None:
 
 
 def _add_course(world: Element, course: Course) -> None:
-    floor = {"pos": (0, 0, course.floor), "size": (0, 0, 1), "material": "floor"}
-    child(world, "geom", type="plane", contype=0, **floor)
     if course.boxes:
         # In a body of their own, which the broad phase passes over until the robot is near.
         holder = child(world, "body")
         for box in course.boxes:
-            place = _placed(pin.XYZQUATToSE3(np.array([*box.centre, *box.orientation])))
+            place = placed(pin.XYZQUATToSE3(np.array([*box.centre, *box.orientation])))
             half = np.multiply(box.size, 0.5)
-            child(holder, "geom", type="box", size=half, rgba=box.colour, contype=0, **place)
+            child(holder, "geom", type="box", size=half, rgba=box.colour, **place)
 
 
 def _add_link(parent: Element, body: PhysicsBody, joint: int) -> Element:
     is_root = joint == 1
     placement = pin.XYZQUATToSE3(body.first_q[:7]) if is_root else body.model.jointPlacements[joint]
-    link = child(parent, "body", name=f"body{joint}", **_placed(placement))
+    link = child(parent, "body", name=f"body{joint}", **placed(placement))
     inertia = body.model.inertias[joint]
     moments, axes = np.linalg.eigh(inertia.inertia)
     principal = pin.SE3(axes * np.linalg.det(axes), inertia.lever)
-    child(link, "inertial", mass=inertia.mass, diaginertia=moments, **_placed(principal))
+    child(link, "inertial", mass=inertia.mass, diaginertia=moments, **placed(principal))
     if not is_root:
         _add_joint(link, body, joint - 2)
     elif body.robot.guided:
@@ -129,7 +133,7 @@ def _add_joint(link: Element, body: PhysicsBody, index: int) -> None:
 
 def _add_collider(link: Element, assets: Element, collider: Collider, is_foot: bool) -> None:
     solid = collider.solid
-    shape = _placed(pin.SE3(solid.origin))
+    shape = placed(pin.SE3(solid.origin))
     if collider.hull is not None:
         shape["mesh"] = f"mesh{len(assets)}"
         child(assets, "mesh", name=shape["mesh"], vertex=collider.hull)
@@ -137,7 +141,7 @@ def _add_collider(link: Element, assets: Element, collider: Collider, is_foot: b
         halves = {"box": (0.5, 0.5, 0.5), "sphere": (1.0,)}.get(solid.kind, (1.0, 0.5))
         shape["size"] = np.multiply(solid.size, halves)
     colour = (0.9, 0.5, 0.15, 1) if is_foot else (0.3, 0.45, 0.65, 1)
-    child(link, "geom", type=solid.kind, conaffinity=0, rgba=colour, **shape)
+    child(link, "geom", type=solid.kind, conaffinity=0, group=ROBOT_GROUP, rgba=colour, **shape)
 
 
 def _add_motors(actuators: Element, body: PhysicsBody) -> None:

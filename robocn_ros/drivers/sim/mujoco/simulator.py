@@ -12,7 +12,8 @@ from robocn_ros.core.arrays import GRAVITY, Floats, Quaternion, Vector3
 from robocn_ros.core.errors import DriverError, SettingsError, require
 from robocn_ros.core.state import MotorCommand, State
 from robocn_ros.drivers.sim.body import PHYSICS_STEP
-from robocn_ros.drivers.sim.mujoco.model import write_mjcf
+from robocn_ros.drivers.sim.mujoco.model import ROBOT_GROUP, write_mjcf
+from robocn_ros.drivers.sim.mujoco.scene import compile_with_scene
 from robocn_ros.drivers.sim.physics import PhysicsSimulator, Sample, require_display
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.model.robot import Robot
@@ -27,15 +28,16 @@ class MujocoSimulator(PhysicsSimulator):
     def __init__(
         self, robot: Robot, first_state: State, joint_stiffness: float | None, trial: TrialSettings
     ) -> None:
-        if trial.world:
-            raise SettingsError("only Gazebo takes this setting", setting="world")
         self._mujoco = mujoco = require("mujoco", "A MuJoCo simulation", "pip install mujoco")
         super().__init__(robot, first_state, joint_stiffness, trial)
         body = self._body
+        mjcf = write_mjcf(body, trial.friction, floor=not trial.world)
         try:
-            self.model = mujoco.MjModel.from_xml_string(write_mjcf(body, trial.friction))
+            self.model = mujoco.MjModel.from_xml_string(mjcf)
         except ValueError as error:
             raise DriverError(f"MuJoCo refused {robot.name}: {error}") from error
+        if trial.world:
+            self.model = compile_with_scene(mujoco, mjcf, trial)
         self.data = mujoco.MjData(self.model)
         joints = [self.model.joint(f"joint{index}") for index in range(len(robot.joint_names))]
         self._positions = np.array([joint.qposadr[0] for joint in joints], dtype=int)
@@ -67,7 +69,16 @@ class MujocoSimulator(PhysicsSimulator):
         else:
             self.data.qpos[:7] = (*position, orientation[3], *orientation[:3])
         self.data.qpos[self._positions] = joints
-        self._mujoco.mj_forward(self.model, self.data)
+        self._mujoco.mj_fwdPosition(self.model, self.data)
+
+    def cast(self, origin: Floats, directions: Floats) -> Floats:
+        """By MuJoCo's own rays, which also meet a user's scene."""
+        count = len(directions)
+        ranges, geoms = np.empty(count), np.empty(count, dtype=np.int32)
+        groups = (np.arange(self._mujoco.mjNGROUP) != ROBOT_GROUP).astype(np.uint8)
+        rays = (self.model, self.data, origin, directions.ravel(), groups, True, -1)
+        self._mujoco.mj_multiRay(*rays, geoms, ranges, None, count, self._mujoco.mjMAXVAL)
+        return np.where(geoms >= 0, ranges, np.inf)
 
     def close(self) -> None:
         """Close the window, if there is one."""
@@ -83,16 +94,29 @@ class MujocoSimulator(PhysicsSimulator):
         self.data.qpos[self._positions] = self._body.first_q[7:]
         self._drive(self._body.servo_command(self._body.first_targets))
         self._mujoco.mj_forward(self.model, self.data)
+        if self._trial.world or any(self._trial.spawn):
+            self._check_spawn()
         if self._trial.gui and self._window is None:
             require_display()
             viewer = require("mujoco.viewer", "MuJoCo's window", "pip install mujoco")
             self._window = viewer.launch_passive(
                 self.model, self.data, show_left_ui=False, show_right_ui=False
             )
+            self._window.opt.geomgroup[ROBOT_GROUP] = 1
             self._window.cam.type = self._mujoco.mjtCamera.mjCAMERA_TRACKING
             self._window.cam.trackbodyid = self.model.body("body1").id
             size = max(self._body.robot.description.span(), self._body.first_q[2])
             self._window.cam.distance = 3.0 * size
+
+    def _check_spawn(self) -> None:
+        size, contact = self._body.robot.size, self.data.contact
+        depth = -contact.dist[self._geom_joints[contact.geom].any(axis=1)].min(initial=0.0)
+        base = self._body.first_q[:3]
+        drop = self.cast(base, np.array([[0.0, 0.0, -1.0]]))[0]
+        if depth > 0.1 * size or drop == np.inf:
+            fault = "inside something" if depth > 0.1 * size else "with no floor under it"
+            spot = list(self._trial.spawn)
+            raise SettingsError(f"at {spot} the robot would start {fault}", setting="spawn")
 
     def _drive(self, motors: MotorCommand | None) -> None:
         self.model.opt.disableflags = (
