@@ -84,14 +84,10 @@ def _estimated(
     """The body's first link, weighing what a block round its shapes or its joints would."""
     head, links = description.links[body[0]], description.links
     to_head = np.linalg.inv(poses[head.name])
-    balls = np.vstack(
-        [np.empty((0, 4))]
-        + [
-            moved(solid.balls(), to_head @ poses[name])
-            for name in body
-            for solid in links[name].shapes
-        ]
-    )
+    shapes = [
+        moved(solid.balls(), to_head @ poses[name]) for name in body for solid in links[name].shapes
+    ]
+    balls = np.vstack([np.empty((0, 4)), *shapes])
     if not len(balls):
         parents = {joint.parent for joint in description.joints}
         ends = [joint.child for joint in description.moving if joint.parent in body]
@@ -100,11 +96,18 @@ def _estimated(
         if head.name != description.root or not places:
             places.append(np.zeros(3))
         balls = np.insert(np.array(places), 3, 0.03 * span, axis=1)
-    # The block lies along the shape's own axes, so that the link's frame does not matter.
-    variances, axes = np.linalg.eigh(np.cov(balls[:, :3].T, bias=True).reshape(3, 3))
+    axes, sides = _block(balls, span)
     along = balls[:, :3] @ axes
     low, high = along.min(axis=0), along.max(axis=0)
-    sides = np.maximum(2 * np.sqrt(np.abs(variances) + np.mean(balls[:, 3] ** 2)), 0.01 * span)
-    mass = _DENSITY * float(np.prod(sides))
+    # A small shape among large ones shrinks the block, but must not make the body lighter.
+    volume = max([np.prod(sides), sum(np.prod(_block(shape, span)[1]) for shape in shapes)])
+    mass = _DENSITY * float(volume)
     inertia = axes @ np.diag(mass * (sides @ sides - sides**2) / 12) @ axes.T
     return replace(head, mass=mass, com=axes @ (low + high) / 2, inertia=inertia)
+
+
+def _block(balls: Floats, span: float) -> tuple[Floats, Floats]:
+    """Its axes and sides. It lies along the shape's own axes, so that no frame matters."""
+    variances, axes = np.linalg.eigh(np.cov(balls[:, :3].T, bias=True).reshape(3, 3))
+    sides = 2 * np.sqrt(np.abs(variances) + np.mean(balls[:, 3] ** 2))
+    return axes, np.maximum(sides, 0.01 * span)

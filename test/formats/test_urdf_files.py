@@ -41,7 +41,7 @@ def pendulum(joint='type="continuous"', inside="", link=""):
         ("cat.urdf", CAT.replace("\n", "\r\n").encode()),
         ("cat.urdf", declared("ISO-8859-1")),
         ("cat.urdf", declared("UTF-16")),
-        ("cat.urdf", CAT.encode() + "<!-- 90° -- or so -->".encode("cp1252")),
+        ("cat.urdf", CAT.encode() + b"<!-- left -- right -->"),
         ("cat.urdf", CAT.replace("<robot ", '<robot xmlns="http://www.ros.org" ').encode()),
         ("cat.urdf", b"\n  " + declared("UTF-8")),
         ("mes robots/é 100%.URDF", CAT.encode()),
@@ -264,3 +264,12 @@ def test_the_model_agrees_with_pinocchios_own_reader():
         return dict(zip([*range(6), *names], effort, strict=True))
 
     assert torques(ours) == pytest.approx(torques(theirs), abs=2e-3)
+
+
+def test_a_second_shape_adds_to_an_estimated_mass():
+    def mass(*sizes):
+        boxes = (f'<visual><geometry><box size="{size}"/></geometry></visual>' for size in sizes)
+        return load_robot(pendulum(link="".join(boxes))).description.links["b"].mass
+
+    assert mass("0.2 0.1 0.04") == pytest.approx(0.4)
+    assert mass("0.2 0.1 0.04", "0.02 0.03 0.05") == pytest.approx(0.415)

@@ -58,7 +58,7 @@ def _reach(path: Path, modified: int) -> float:
 def _vertices(path: Path, modified: int) -> Floats:
     data, suffix = path.read_bytes(), path.suffix.lower()
     if data.startswith(b"version https://git-lfs"):
-        raise RobotError("it is a Git LFS pointer: run `git lfs pull`")
+        raise RobotError("it is a Git LFS pointer (run `git lfs pull`)")
     if suffix not in _FORMATS:
         raise RobotError(f"its format is not one of {', '.join(_FORMATS)}")
     triangles = int.from_bytes(data[80:84], "little")

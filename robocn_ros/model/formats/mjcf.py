@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import html
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import quoteattr
 
 import numpy as np
 import pinocchio as pin
@@ -34,7 +34,7 @@ def read_mjcf(path: Path) -> Description:
             spec = mujoco.MjSpec.from_file(str(path))
         else:  # MuJoCo opens no other name, but will include it.
             spec = mujoco.MjSpec.from_string(
-                f"<mujoco><include file={quoteattr(str(path))}/></mujoco>"
+                f'<mujoco><include file="{html.escape(str(path))}"/></mujoco>'
             )
             spec.modelname, spec.modelfiledir = path.stem, str(path.parent)
         meshes = [_mesh_file(mesh, path.parent / spec.meshdir) for mesh in spec.meshes]
@@ -198,7 +198,7 @@ class _Compiled:
         inertia = inertial[:3, :3] @ np.diag(model.body_inertia[body]) @ inertial[:3, :3].T
         paired = {*model.pair_geom1, *model.pair_geom2}
         visuals, collisions = [], []
-        for geom in np.flatnonzero(model.geom_bodyid == body):
+        for geom in np.flatnonzero(model.geom_bodyid == body).tolist():
             solid = self._solid(geom, shift @ _pose(model.geom_pos[geom], model.geom_quat[geom]))
             material = model.geom_matid[geom]
             red, green, blue, alpha = (
@@ -233,7 +233,7 @@ class _Compiled:
         for index in np.flatnonzero(
             np.isin(model.eq_type, list(map(int, kinds))) * model.eq_active0
         ):
-            yield index, model.eq_obj1id[index], model.eq_obj2id[index]
+            yield int(index), model.eq_obj1id[index], model.eq_obj2id[index]
 
     def _mimics(self) -> Iterator[tuple[str, Follows]]:
         model, names = self._model, self._joint_names

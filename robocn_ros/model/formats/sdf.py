@@ -72,6 +72,10 @@ def _is_true(text: str | None) -> bool:
     return (text or "").strip().lower() in ("true", "1")
 
 
+def _seen_from(frame: Floats, pose: Floats) -> Floats:
+    return np.asarray(np.linalg.solve(frame, pose), dtype=np.float64)
+
+
 def _local_pose(parent: Element | None) -> Floats:
     element, pose = None if parent is None else parent.find("pose"), np.eye(4)
     if element is not None and element.get("rotation_format") == "quat_xyzw":
@@ -184,14 +188,14 @@ class _FrameGraph:
             for joint in ready:
                 pose, (parent, child) = self._pose(self._joints[joint]), ends.pop(joint)
                 if parent in frames and child in frames:
-                    a, b = (np.linalg.solve(frames[end], pose)[:3, 3] for end in (parent, child))
+                    a, b = (_seen_from(frames[end], pose)[:3, 3] for end in (parent, child))
                     loops.append(Loop(joint, (parent, child), (a, b)))
                     continue
                 chain = list(self._chain(joint, pose))
                 if child in frames:  # The joint points at the root, so it is turned round.
                     parent, child = child, parent
                     chain = [replace(each, axis=-each.axis) for each in chain[::-1]]
-                origin, frames[child] = np.linalg.solve(frames[parent], pose), pose
+                origin, frames[child] = _seen_from(frames[parent], pose), pose
                 for each in chain:
                     below = child if each is chain[-1] else f"{each.name}_frame"
                     joints.append(replace(each, parent=parent, child=below, origin=origin))
@@ -242,7 +246,7 @@ class _FrameGraph:
     def _link(self, name: str, frame: Floats) -> Link:
         entity = self._links[name]
         inertial = entity.element.find("inertial")
-        centre = np.linalg.solve(frame, self._pose(entity) @ _local_pose(inertial))
+        centre = _seen_from(frame, self._pose(entity) @ _local_pose(inertial))
         inertia = np.array(
             [[_number(inertial, f"inertia/i{min(a, b)}{max(a, b)}") for b in "xyz"] for a in "xyz"]
         )
@@ -270,4 +274,4 @@ class _FrameGraph:
             if count := len(_text(element, "material/diffuse").split()):
                 colour = (*numbers(element.find("material/diffuse"), None, *[1.0] * count), 1.0)[:4]
             pose = self._pose(link._replace(element=element), name_of(link.element))
-            yield Solid(kind, np.linalg.solve(frame, pose), size, mesh, colour)
+            yield Solid(kind, _seen_from(frame, pose), size, mesh, colour)

@@ -414,7 +414,7 @@ def _with_usable_meshes(description: Description) -> Description:
         try:
             reaches[mesh] = mesh_reach(mesh)
         except RobotError as error:
-            note = f"These meshes are left out: {{}}. Of each, {error}."
+            note = f"These meshes are left out, each because {error}: {{}}."
             warnings.setdefault(note, []).append(_shortened(str(mesh)))
     unscaled = {s.mesh for s in solids if s.mesh in reaches and abs(s.size[0]) == 1.0 and span}
     # Where one mesh dwarfs the robot, so that the exporter wrote millimetres, a screw's may not.

@@ -32,10 +32,6 @@ def new_urdf(description: Description) -> Element:
     for joint in description.joints:
         if joint.passive:
             etree.SubElement(robot, "passive_joint", name=joint.name)
-    for loop in description.loops:
-        element = etree.SubElement(robot, "loop_joint", name=loop.name, type="ball")
-        for tag, link, point in zip(("link1", "link2"), loop.links, loop.points, strict=True):
-            etree.SubElement(element, tag, link=link, xyz=spaced(point))
     for name, positions in description.keyframes.items():
         element = etree.SubElement(robot, "group_state", name=name)
         for joint_name, position in positions.items():
@@ -79,6 +75,11 @@ def _write(robot: Element, description: Description) -> None:
     elements = _named(robot, "joint", [joint.name for joint in description.joints])
     for joint, element in zip(description.joints, elements, strict=True):
         _write_joint(element, joint)
+    elements = _named(robot, "loop_joint", [loop.name for loop in description.loops])
+    for loop, element in zip(description.loops, elements, strict=True):
+        for tag, name, point in zip(("link1", "link2"), loop.links, loop.points, strict=True):
+            _child(element, tag).set("link", name)
+            _put(_child(element, tag), "xyz", *point)
 
 
 def _named(robot: Element, tag: str, names: Iterable[str]) -> list[Element]:

@@ -23,13 +23,13 @@ _HARMLESS = (
     ErrorTypes.ERR_RESERVED_XML_NAME,
     ErrorTypes.ERR_HYPHEN_IN_COMMENT,
     ErrorTypes.ERR_INVALID_ENCODING,
-    ErrorTypes.ERR_INVALID_CHAR,  # The same in Humble's libxml2, which goes on in Latin-1.
 )
 _UNFINISHED = (
     ErrorTypes.ERR_TAG_NOT_FINISHED,
     ErrorTypes.ERR_COMMENT_NOT_FINISHED,
     ErrorTypes.ERR_CDATA_NOT_FINISHED,
 )
+_NOT_UTF8 = "a byte here is not UTF-8 text: save the file as that, or declare its encoding"
 _AFTER_AMPERSAND = (ErrorTypes.ERR_NAME_REQUIRED, ErrorTypes.ERR_ENTITYREF_SEMICOL_MISSING)
 
 
@@ -85,7 +85,7 @@ def parse_xml(source: bytes | str, largest: int = LARGEST_TEXT) -> Element:
             if (name := str(element.tag)).startswith("{"):
                 element.tag = name.partition("}")[2]
             if "\ufffd" in "".join(map(str, element.values())):
-                raise fault(element, "it is not UTF-8: save it as that, or declare its encoding")
+                raise fault(element, _NOT_UTF8)
     return root
 
 
@@ -101,6 +101,8 @@ def _explain(errors: list[Any], data: bytes) -> RobotError:
         problem = "the file is not in the encoding that this line declares, or that is unknown"
     elif first.type in _UNFINISHED or not data.rstrip(b" \t\r\n\0").endswith(b">"):
         problem = f"the file is truncated, or is not XML ({' '.join(first.message.split()):.200})"
+    elif first.type == ErrorTypes.ERR_INVALID_CHAR:  # Humble's lxml takes no stray byte.
+        problem = _NOT_UTF8
     else:
         problem = f"not valid XML ({' '.join(first.message.split()):.200})"
     return RobotError(f"line {first.line}: {problem}")
