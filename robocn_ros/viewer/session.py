@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Mapping
 
-from robocn_ros.analysis.trial.closed_loop import ClosedLoop, tick_period
+from robocn_ros.analysis.trial.closed_loop import SimulatedLoop, tick_period
 from robocn_ros.core.errors import RobocnError
 from robocn_ros.core.state import State
 from robocn_ros.drivers.sim.settings import TrialSettings
@@ -35,11 +35,11 @@ class Session(ViewHost):
         self.machine, self.robot = setup.machine, setup.robot()
         motion = setup.motion(self.robot)
         self._dt, self._time, self._paused = tick_period(setup.settings), 0.0, False
-        self._physics: ClosedLoop | None = None
+        self._physics: SimulatedLoop | None = None
         with contextlib.ExitStack() as opened:
             if physics:
                 motion.require_motor_commands()
-                self._physics = ClosedLoop(self.robot, motion, setup.settings, physics)
+                self._physics = SimulatedLoop(self.robot, motion, setup.settings, physics)
                 opened.callback(self._physics.close)
                 self.loop = self._physics.loop
             else:

@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from robocn_ros.analysis.trial.closed_loop import ClosedLoop
+from robocn_ros.analysis.trial.closed_loop import SimulatedLoop
 from robocn_ros.analysis.trial.crossing import Crossing, Verdict
 from robocn_ros.analysis.trial.run import Trial, run_trial
 from robocn_ros.core.arrays import GRAVITY
@@ -130,7 +130,7 @@ class Challenger:
         conditions = self._conditions(seed, terrain=terrain, terrain_height=height)
         crossing = Crossing(self.robot, conditions)
 
-        def orders(run: ClosedLoop) -> Twist | None:
+        def orders(run: SimulatedLoop) -> Twist | None:
             under_way = run.last is None or crossing(run.last.truth) is Verdict.NOT_YET
             return Twist(self.pace) if under_way else None
 
@@ -170,7 +170,7 @@ class Challenger:
         self,
         conditions: TrialSettings,
         seconds: float,
-        orders: Callable[[ClosedLoop], Twist | None],
+        orders: Callable[[SimulatedLoop], Twist | None],
     ) -> Trial:
         """Drive as cmd_vel does, until `orders` gives None."""
         true_map: HeightMap | None = None
@@ -179,7 +179,7 @@ class Challenger:
             true_map = conditions.course(self.robot).height_map(_MAP_CELL * unit, 4.0 * unit)
         next_map = 0.0
 
-        def operator(run: ClosedLoop) -> bool:
+        def operator(run: SimulatedLoop) -> bool:
             nonlocal next_map
             if true_map is not None and run.last is not None and run.time >= next_map:
                 next_map = run.time + _MAP_PERIOD if self.sight == "seen" else math.inf

@@ -40,7 +40,7 @@ def tick_period(settings: MachineSettings) -> float:
     return min(1.0 / settings.rate, LONGEST_STEP)
 
 
-class ClosedLoop:
+class SimulatedLoop:
     """A simulated robot under its own control. It keeps no record. Call `close` last.
 
     Args:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from robocn_ros.analysis.trial.balance import BalanceTally
-from robocn_ros.analysis.trial.closed_loop import ClosedLoop, Tick
+from robocn_ros.analysis.trial.closed_loop import SimulatedLoop, Tick
 from robocn_ros.analysis.trial.crossing import Crossing, Verdict
 from robocn_ros.analysis.trial.figures import Figures, FigureTally
 from robocn_ros.analysis.trial.paths import Thinned
@@ -93,7 +93,7 @@ def summed_trial(
         if watch is not None:
             watch(tick)
 
-    def operator(run: ClosedLoop) -> bool:
+    def operator(run: SimulatedLoop) -> bool:
         nonlocal routine
         routine = run.loop.arbiter.task if settings.routine else None
         return until_done and routine is not None and routine.done

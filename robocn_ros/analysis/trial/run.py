@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from robocn_ros.analysis.trial.closed_loop import ClosedLoop, Tick, tick_period
+from robocn_ros.analysis.trial.closed_loop import SimulatedLoop, Tick, tick_period
 from robocn_ros.analysis.trial.figures import FallWatch, Figures, measure
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import InputError
@@ -77,7 +77,7 @@ def run_trial(
     engine: str = "mujoco",
     feedback: str = "imu",
     watch: Callable[[Tick], None] | None = None,
-    operator: Callable[[ClosedLoop], bool | None] | None = None,
+    operator: Callable[[SimulatedLoop], bool | None] | None = None,
     through_falls: bool = False,
     keep: int | None = None,
 ) -> Trial:
@@ -104,7 +104,7 @@ def run_trial(
         robot, motion = subject
     trial_settings = trial_settings or TrialSettings()
     through_falls = through_falls or trial_settings.start_pose != "standing"
-    run = ClosedLoop(
+    run = SimulatedLoop(
         robot,
         motion,
         settings,

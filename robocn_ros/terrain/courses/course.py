@@ -19,7 +19,8 @@ from robocn_ros.terrain.terrain import Terrain
 Span = tuple[float, float]
 Rgba = tuple[float, float, float, float]
 
-_SEAM = 1e-9  # m that each box grows by, so that no ray slips between two that touch
+_SEAM = np.array([[1e-9], [1e-9], [0.0]])
+"""Metres that each box is widened by, so that no ray slips between two that touch."""
 
 
 class Box(NamedTuple):

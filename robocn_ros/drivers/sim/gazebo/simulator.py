@@ -86,7 +86,7 @@ class GazeboSimulator(PhysicsSimulator):
 
     def _setup(self, file: str, world: str) -> dict[str, Any]:
         robot, servos = self._body.robot, self._servos
-        columns = [servos.drag, servos.powered]
+        columns = [servos.damping, servos.drag, servos.powered]
         return {
             "world": file,
             "clock": f"/world/{world}/clock",

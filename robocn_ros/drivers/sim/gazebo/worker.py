@@ -88,6 +88,7 @@ class _Servos:
         self._contacts = _Contacts(gz, setup["contacts"], setup["clock"])
         self._laws = setup["laws"]
         self._efforts = [0.0] * len(self._laws)
+        self._filtered = [0.0] * len(self._laws)
         # Gazebo reports nothing until it has taken a step.
         self._steps_left = 1
 
@@ -125,10 +126,16 @@ class _Servos:
             for link, mass in self._masses if any(shove) else ():
                 link.add_world_force(ecm, self._math.Vector3d(*shove) * (mass / dt))
         self._steps_left -= 1
-        for index, (drag, has_motor, most, speed) in enumerate(self._setup["motors"]):
+        for index, (steady, drag, has_motor, most, speed) in enumerate(self._setup["motors"]):
             bias, kp, kd = self._laws[index]
             velocity = velocities[index]
             effort = bias - kp * positions[index] - kd * velocity
+            # More damping than `steady` would ring at this step, so the rest acts on a velocity
+            # that is filtered just enough: by a few milliseconds.
+            excess = max(kd - steady, 0.0)
+            follows = steady / (steady + 2.0 * excess) if excess else 1.0
+            self._filtered[index] += follows * (velocity - self._filtered[index])
+            effort += excess * (velocity - self._filtered[index])
             if has_motor and (bias or kp or kd):
                 back_emf = most * velocity / speed
                 effort = min(max(effort, -most - back_emf), most - back_emf)
