@@ -124,12 +124,14 @@ class BalanceEstimator:
         plan: RobotState | None = None,
         *,
         joint_timeout: float = STALE_AFTER,
+        placed: bool = False,
     ) -> RobotState | None:
         """Return the state at `time`, or None without fresh joints. Stale sensors are left out.
 
         Args:
             plan: What the motion intends. It gives the place and heading in odom, and the fields
                 that cannot be sensed.
+            placed: `plan` is itself an estimate, whose height is to be kept too.
         """
         joints, fresh = measurement.joints, measurement.fresh(time)
         if joints is None or time - joints.stamp > joint_timeout:
@@ -164,9 +166,9 @@ class BalanceEstimator:
         position = self._odometry.position.copy()
         if plan is not None and planned is not None:
             rotation, position = _levelled(planned, rotation[2]), np.array(plan.base_position)
-        if found.down.any():
+        if found.down.any() and not placed:
             position[2] = -(found.corners[found.down] @ rotation[2]).mean()
-        elif plan is None or robot.legs:
+        elif not placed and (plan is None or robot.legs):
             position[2] = -(found.corners @ rotation[2]).min()
 
         fields = balance_fields(robot, found, rotation, position, com, wrench, forces)

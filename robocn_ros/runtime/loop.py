@@ -57,7 +57,7 @@ class ControlLoop:
         self.motion = self.arbiter.motion = motion
         self.terrain: Terrain = FLAT
         self.state: State | None = None
-        self._estimator = StateEstimator(self.robot, self.arbiter.settings, self._stability)
+        self._estimator = StateEstimator(self.robot, self._stability)
         self._behaviours = BehaviourMachine(self.robot, self.motion)
         self.resume(restart=False)
 
@@ -95,10 +95,13 @@ class ControlLoop:
             self._behaviours.restart()
 
     def _tick(self, time: float, dt: float, command: Command, measurement: Measurement) -> State:
-        estimate = self._estimator.update(time, dt, measurement, self.state)
+        estimator, last = self._estimator, self.state
+        measurement = estimator.completed(measurement, last)
+        estimate = estimator.update(time, dt, measurement, last)
         situation = Situation(time, dt, command, measurement, estimate, self.terrain)
-        decision = self._behaviours.step(situation, self.state)
-        if self.arbiter.notices:
-            decision = decision._replace(notices=[*decision.notices, *self.arbiter.notices])
-        self.state = State.of(decision, estimate, self._behaviours.behaviour)
+        decision = self._behaviours.step(situation, last)
+        if notices := [*estimator.notices, *self.arbiter.notices]:
+            decision = decision._replace(notices=[*decision.notices, *notices])
+        belief = estimate or estimator.follow(decision, measurement, last)
+        self.state = State.of(decision, belief, self._behaviours.behaviour)
         return self.state

@@ -1,0 +1,104 @@
+"""A linear Kalman filter for the base's position and velocity, from an IMU and the legs.
+
+The state is the base's position and velocity and each foot's position, in odom. The accelerometer
+predicts; the legs measure each foot from the base, and the base's velocity from planted feet. With
+the attitude taken from the IMU the three axes are alike, and share one covariance. See Bloesch and
+others, "State estimation for legged robots", 2012, and Bledt and others, "MIT Cheetah 3", 2018.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from robocn_ros.core.arrays import GRAVITY, Floats
+
+# Noise, in units of the hip height H, the speed √(gH) and the time √(H/g).
+_ACCELERATION = 0.02  # velocity gained in one unit of time
+_UNFELT_ACCELERATION = 0.3  # the same with no accelerometer
+_PLANTED_FOOT = 0.002  # distance crept in one unit of time
+_FREE_FOOT = 10.0
+_REACH = 0.006
+_LEG_VELOCITY = 0.04
+_SLIPPING = 0.08  # A foot that moves this fast is trusted half as much.
+
+
+class BaseFilter:
+    """Follows the base.
+
+    Attributes:
+        state: Rows of x, y and z: the position, the velocity, then each foot.
+        covariance: Of one column of `state`.
+    """
+
+    def __init__(self, size: float, position: Floats, velocity: Floats, feet: Floats) -> None:
+        """`size` is the hip height, and `feet` are offsets from the base."""
+        count = len(feet)
+        self._size, self._speed = size, math.sqrt(GRAVITY * size)
+        self._beat = size / self._speed
+        self.state: Floats = np.vstack([position, velocity, position + feet])
+        self.covariance: Floats = np.diag([0.0, 0.01 * self._speed**2, *[size**2] * count])
+        self._transition = np.eye(count + 2)
+        self._observation = np.eye(count + 2)[1:]
+        self._observation[1:, 0] = -1.0
+        self._measured = np.zeros((count + 1, 3))
+        self._noise = np.eye(count + 1) * (_REACH * size) ** 2
+
+    def lower(self, metres: float) -> None:
+        """Move the base and the feet down together."""
+        self.state[0, 2] -= metres
+        self.state[2:, 2] -= metres
+
+    def update(
+        self,
+        dt: float,
+        acceleration: Floats | None,
+        feet: Floats,
+        strides: Floats,
+        rolling: Floats,
+        planted: list[float],
+    ) -> None:
+        """Advance by `dt` seconds and correct by the legs.
+
+        Args:
+            acceleration: Of the base, without gravity.
+            feet: Offsets from the base.
+            strides: The base's velocity as each leg has it, if its foot is not slipping.
+            rolling: The velocity that each foot has from rolling.
+            planted: From 0 to 1, how sure it is that each foot is on the ground.
+        """
+        state, speed, share = self.state, self._speed, dt / self._beat
+        gained = _UNFELT_ACCELERATION if acceleration is None else _ACCELERATION
+        if acceleration is not None:
+            state[1] += acceleration * dt
+            state[0] -= acceleration * (dt * dt / 2)
+        state[0] += state[1] * dt
+        state[2:] += rolling * dt
+
+        # Slip rejection: trust the feet that agree best with the prediction. If none agrees, it is
+        # the prediction that is wrong, as after a knock too sharp for the accelerometer.
+        misses = [math.hypot(*miss) / speed for miss in (strides - state[1]).tolist()]
+        least = min((miss for miss, down in zip(misses, planted, strict=True) if down), default=0.0)
+        trust = [
+            down / (1.0 + ((miss - least) / _SLIPPING) ** 4)
+            for miss, down in zip(misses, planted, strict=True)
+        ]
+        creep = [
+            (self._size * (_PLANTED_FOOT + miss * (1.0 - sure) if sure > 0.2 else _FREE_FOOT)) ** 2
+            for miss, sure in zip(misses, trust, strict=True)
+        ]
+        self._transition[0, 1] = dt
+        covariance = self._transition.dot(self.covariance).dot(self._transition.T)
+        wander = (gained**2 + (0.3 * max(least - _SLIPPING, 0.0)) ** 2) * speed**2
+        covariance.flat[:: len(covariance) + 1] += np.array([0.0, wander, *creep]) * share
+
+        total = sum(trust) + 1e-9
+        self._measured[0] = np.dot(trust, strides) / total
+        self._measured[1:] = feet
+        self._noise[0, 0] = (_LEG_VELOCITY * speed) ** 2 / total
+        seen = self._observation.dot(covariance)
+        gain = np.linalg.solve(seen.dot(self._observation.T) + self._noise, seen).T
+        state += gain.dot(self._measured - self._observation.dot(state))
+        covariance -= gain.dot(seen)
+        self.covariance = (covariance + covariance.T) / 2

@@ -1,0 +1,69 @@
+"""Forward and differential kinematics of all legs, in level axes about the root link."""
+
+from __future__ import annotations
+
+import numpy as np
+import pinocchio as pin
+
+from robocn_ros.core.arrays import Floats, Quaternion
+from robocn_ros.model.robot import Robot
+
+_DAMPING = 0.02  # of the leg's length: keeps the inverse finite for a straight or a flat leg
+
+
+class LegKinematics:
+    """The feet's places and Jacobians. Arrays have a row for each of Robot.legs.
+
+    Attributes:
+        configuration: Pinocchio's q, with the root link at the origin.
+        feet, com: Offsets from the root link.
+        jacobians: From Pinocchio's v to each foot's linear and angular velocity.
+        driven: From the joints' velocities to each foot's linear velocity, by its own motors.
+        inverses: The damped pseudo-inverses of those, transposed: from torques to forces.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        self.model, self.data = robot.model, robot.model.createData()
+        self.configuration = robot.root_configuration(robot.stance)
+        self._frames = [leg.frame for leg in robot.legs]
+        self.poses = [self.data.oMf[frame] for frame in self._frames]
+        joints = len(robot.joint_names)
+        self.owns = np.zeros((len(robot.legs), joints))
+        for row, leg in zip(self.owns, robot.legs, strict=True):
+            row[list(leg.joints)] = 1.0
+        self.coupling: Floats | None = None
+        if robot.mimics:
+            self.coupling = np.eye(joints)
+            for mimic in robot.mimics:
+                self.coupling[mimic.joint, [mimic.joint, mimic.source]] = 0.0, mimic.multiplier
+        self._mask = self.owns[:, None, :]
+        self._damping = np.array([np.eye(3) * (_DAMPING * leg.length) ** 2 for leg in robot.legs])
+
+    def update(self, orientation: Quaternion, joints: Floats) -> None:
+        """Evaluate a pose, given the root link's orientation."""
+        model, data, aligned = self.model, self.data, pin.LOCAL_WORLD_ALIGNED
+        self.configuration[3:7], self.configuration[7:] = orientation, joints
+        pin.computeJointJacobians(model, data, self.configuration)
+        # getFrameJacobian also brings the frame's pose up to date.
+        self.jacobians: Floats = np.array(
+            [pin.getFrameJacobian(model, data, frame, aligned) for frame in self._frames]
+        )
+        self.feet: Floats = np.array([pose.translation for pose in self.poses])
+        self.com: Floats = pin.centerOfMass(model, data, pin.KinematicLevel.POSITION, False)
+        linear = self.jacobians[:, :3, 6:]
+        driven = (linear if self.coupling is None else linear @ self.coupling) * self._mask
+        self.driven: Floats = driven
+        self.inverses: Floats = np.linalg.solve(
+            driven @ driven.transpose(0, 2, 1) + self._damping, driven
+        )
+
+    def at_motors(self, torques: Floats) -> Floats:
+        """Move each mimic joint's torque to the motor that drives it."""
+        return torques if self.coupling is None else torques.dot(self.coupling)
+
+    def joint_rates(self, feet: Floats) -> Floats:
+        """The joints' velocities that give the feet these, in rows; or several such at once."""
+        rates: Floats = feet.reshape(*feet.shape[:-2], -1).dot(
+            self.inverses.reshape(-1, self.owns.shape[1])
+        )
+        return rates
