@@ -6,10 +6,12 @@ effort gives its stiffness times its tracking error.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.arrays import Floats
+from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.model.robot import Robot
 
@@ -18,6 +20,7 @@ USUAL_DELAY = 0.02
 _LONGEST_LAG = 0.15  # s
 _LAG_STEP = 0.005  # s
 _LAG_MEMORY = 3.0  # s
+_ROTOR_MEMORY = 3.0  # s of swinging
 _SMOOTHING = 0.006  # s
 
 
@@ -57,6 +60,32 @@ class ServoLag:
         return targets
 
 
+class RotorModel:
+    """Learns what descriptions leave out: each motor's own inertia and viscous friction.
+
+    Unlearned, they would look like a force on every swinging foot.
+
+    Attributes:
+        drag: A row of inertias, and one of friction coefficients.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        beat = math.sqrt(robot.size / GRAVITY)
+        # Sums of products for least squares, among acceleration, velocity and torque.
+        self._sums = np.zeros((2, 3, len(robot.stance)))
+        self._doubt = np.array([[0.02 / beat**3], [0.02 / beat]])
+        self.drag: Floats = np.zeros((2, len(robot.stance)))
+
+    def learn(self, motion: Floats, unexplained: Floats, weights: Floats) -> None:
+        """Take the joints' accelerations and velocities, and the torque that the links lack."""
+        kept = 1.0 - weights / _ROTOR_MEMORY
+        self._sums *= kept
+        self._sums += (motion * weights)[:, None] * np.vstack([motion, unexplained])
+        (aa, av, at), (_, vv, vt) = self._sums
+        aa, vv = aa + self._doubt[0], vv + self._doubt[1]
+        self.drag = np.maximum(np.array([at * vv - vt * av, vt * aa - at * av]) / (aa * vv - av * av), 0.0)
+
+
 class ForceObserver:
     """Estimates the ground's force on each foot.
 
@@ -67,6 +96,7 @@ class ForceObserver:
     def __init__(self, robot: Robot) -> None:
         self._data = robot.model.createData()
         self._before: tuple[Floats, Floats] | None = None
+        self.rotors = RotorModel(robot)
         self.forces: Floats = np.zeros((len(robot.legs), 3))
 
     def update(
@@ -76,20 +106,27 @@ class ForceObserver:
         velocity: Floats,
         acceleration: Floats,
         efforts: Floats,
-        dynamic: bool,
+        free: list[bool] | None,
     ) -> None:
         """Take one reading.
 
         Args:
             velocity: Pinocchio's v, with the root link's origin at rest.
             acceleration: Of that origin, in its own frame, without gravity.
-            dynamic: The readings are good enough to take the joints' accelerations from.
+            free: Which legs surely touch nothing. None if the readings are too coarse to take
+                the joints' accelerations from.
         """
         before, self._before = self._before, (velocity, efforts)
         change = np.zeros(len(velocity))
-        if before is not None and dynamic:
+        if dynamic := before is not None and free is not None:
             change, efforts = (velocity - before[0]) / dt, (efforts + before[1]) / 2
         change[:3] = acceleration
         needed = pin.rnea(legs.model, self._data, legs.configuration, velocity, change)
-        forces = legs.inverses.dot(legs.at_motors(needed[6:]) - efforts)
+        residual = legs.at_motors(needed[6:]) - efforts
+        if dynamic:
+            motion, rotors = np.array([change[6:], velocity[6:]]), self.rotors
+            if free and any(free):
+                rotors.learn(motion, -residual, np.dot(free, legs.owns) * dt)
+            residual += rotors.drag[0] * motion[0] + rotors.drag[1] * motion[1]
+        forces = legs.inverses.dot(residual)
         self.forces += (forces - self.forces) * (dt / (dt + _SMOOTHING) if before else 1.0)

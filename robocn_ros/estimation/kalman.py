@@ -8,6 +8,7 @@ others, "State estimation for legged robots", 2012, and Bledt and others, "MIT C
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -21,7 +22,8 @@ _PLANTED_FOOT = 0.002  # distance crept in one unit of time
 _FREE_FOOT = 10.0
 _REACH = 0.006
 _LEG_VELOCITY = 0.04
-_SLIPPING = 0.08  # A foot that moves this fast is trusted half as much.
+_SLIPPING, _LIFTING = 0.1, 0.15  # A foot that moves this fast is trusted half as much.
+_AGREEING, _SURPRISE, _LONE = 0.4, 0.5, 0.1
 
 
 class BaseFilter:
@@ -76,21 +78,11 @@ class BaseFilter:
         state[0] += state[1] * dt
         state[2:] += rolling * dt
 
-        # Slip rejection: trust the feet that agree best with the prediction. If none agrees, it is
-        # the prediction that is wrong, as after a knock too sharp for the accelerometer.
-        misses = [math.hypot(*miss) / speed for miss in (strides - state[1]).tolist()]
-        least = min((miss for miss, down in zip(misses, planted, strict=True) if down), default=0.0)
-        trust = [
-            down / (1.0 + ((miss - least) / _SLIPPING) ** 4)
-            for miss, down in zip(misses, planted, strict=True)
-        ]
-        creep = [
-            (self._size * (_PLANTED_FOOT + miss * (1.0 - sure) if sure > 0.2 else _FREE_FOOT)) ** 2
-            for miss, sure in zip(misses, trust, strict=True)
-        ]
+        trust, surprise = _trusted((strides - state[1]) / speed, planted)
+        creep = [(self._size * min(_PLANTED_FOOT / (sure * sure + 1e-9), _FREE_FOOT)) ** 2 for sure in trust]
         self._transition[0, 1] = dt
         covariance = self._transition.dot(self.covariance).dot(self._transition.T)
-        wander = (gained**2 + (0.3 * max(least - _SLIPPING, 0.0)) ** 2) * speed**2
+        wander = (gained**2 + surprise**2) * speed**2
         covariance.flat[:: len(covariance) + 1] += np.array([0.0, wander, *creep]) * share
 
         total = sum(trust) + 1e-9
@@ -102,3 +94,21 @@ class BaseFilter:
         state += gain.dot(self._measured - self._observation.dot(state))
         covariance -= gain.dot(seen)
         self.covariance = (covariance + covariance.T) / 2
+
+
+def _trusted(misses: Floats, planted: list[float]) -> tuple[list[float], float]:
+    """Slip rejection: how far to trust each foot, and by how much to doubt the prediction.
+
+    A foot that disagrees with the prediction is slipping. But if feet agree with each other, it is
+    the prediction that is wrong, as after a knock too sharp for the accelerometer.
+    """
+    level = [complex(x, y) for x, y, _ in misses.tolist()]
+    firm = [down / (1.0 + (z / _LIFTING) ** 4) for down, z in zip(planted, misses[:, 2].tolist(), strict=True)]
+    agreed, best = 0j, min((abs(m) for m, f in zip(level, firm, strict=True) if f > 0.2), default=0.0)
+    if best > _SLIPPING:
+        pairs = itertools.combinations([m for m, f in zip(level, firm, strict=True) if f > 0.2], 2)
+        apart, middle = min(((abs(a - b), (a + b) / 2) for a, b in pairs), key=lambda p: p[0], default=(1.0, 0j))
+        agreed = middle if apart < _AGREEING * abs(middle) else 0j
+    slipping = _SLIPPING + 0.3 * abs(agreed)
+    trust = [f / (1.0 + (abs(m - agreed) / slipping) ** 2) for m, f in zip(level, firm, strict=True)]
+    return trust, _SURPRISE * abs(agreed) + _LONE * min(best, 1.0)

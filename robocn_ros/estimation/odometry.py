@@ -56,6 +56,9 @@ class LegInertialOdometry:
         self._radii = np.array([[leg.radius] for leg in robot.legs])
         self._patches = [np.array([(x, y, 0.0) for x, y in leg.patch]) for leg in robot.legs]
         self._has_soles = any(len(patch) > 1 for patch in self._patches)
+        near = np.minimum(0.01, (robot.upper - robot.lower) / 100)
+        self._lower, self._upper = robot.lower + near, robot.upper - near
+        self._clear = 0.02 * robot.size
         self._observer = ForceObserver(robot)
         motors, reference = last.motors, last.reference
         assert motors is not None
@@ -175,10 +178,15 @@ class LegInertialOdometry:
                 efforts = self._servo_efforts(dt, joints, last)
             felt = np.zeros(3) if acceleration is None else acceleration
             dynamic = joints.efforts is not None and joints.velocities is not None
-            self._observer.update(dt, self._legs, velocity, felt.dot(rotation), efforts, dynamic)
+            free = self._free(last) if dynamic else None
+            self._observer.update(dt, self._legs, velocity, felt.dot(rotation), efforts, free)
             forces = self._observer.forces.tolist()
             # A tracking error says little of a leg that is swinging.
             known = [True] * len(planned) if dynamic else planned
+            # Nor does one whose joint is against its stop.
+            stopped = (joints.positions < self._lower) | (joints.positions > self._upper)
+            if stopped.any():
+                known = np.logical_and(known, self._legs.owns.dot(stopped) == 0.0).tolist()
             pushes = [force[2] * each for force, each in zip(forces, known, strict=True)]
             down = [
                 push > self._thresholds[was] for push, was in zip(pushes, self._down, strict=True)
@@ -199,6 +207,16 @@ class LegInertialOdometry:
         self._down = down
         both = [float(a and b) for a, b in zip(down, planned, strict=True)]
         return pushes, both
+
+    def _free(self, last: State) -> list[bool]:
+        """The legs whose feet are on their way up, and have left the ground."""
+        heights = (self._legs.feet[:, 2] - self._radii[:, 0] + last.base_position[2]).tolist()
+        return [
+            not meant.contact and meant.position[2] > was.position[2] and height > ground + self._clear
+            for meant, was, height, ground in zip(
+                last.reference.feet, last.feet, heights, self._footholds, strict=True
+            )
+        ]
 
     def _servo_efforts(self, dt: float, joints: JointReading, last: State) -> Floats:
         motors = last.motors
@@ -305,6 +323,7 @@ class LegInertialOdometry:
             zmp_margin=NO_SUPPORT if zmp is None else signed_distance(zmp, support),
             extras=extras,
             ground_height=sum(self._footholds) / len(self._footholds),
+            joint_drag=self._observer.rotors.drag,
             variances=(
                 *[place] * 3,
                 *(_TILT**2, _TILT**2, yaw),

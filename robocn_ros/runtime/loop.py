@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from robocn_ros.locomotion.reactive.switch import with_reflexes
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import State
@@ -54,7 +55,7 @@ class ControlLoop:
 
     def start_again(self, motion: Motion) -> None:
         """Forget the past, for a robot that has been put back at its start. The orders stay."""
-        self.motion = self.arbiter.motion = motion
+        self.motion = self.arbiter.motion = with_reflexes(self.robot, motion, self.arbiter.settings)
         self.terrain: Terrain = FLAT
         self.state: State | None = None
         self._estimator = StateEstimator(self.robot, self._stability)

@@ -1,0 +1,1 @@
+"""Reactive walking: footholds and ground forces chosen at each tick from the estimate."""

@@ -1,0 +1,164 @@
+"""What a robot's legs can do, measured from its description: stance, reach, timing and speed.
+
+Every constant of the reactive walker is a multiple of the hip height H, the time √(H/g) and the
+speed √(gH), so that one set serves any robot. Places on the ground are x + iy.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import pinocchio as pin
+
+from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.geometry import clamp
+from robocn_ros.core.rotations import to_quaternion
+from robocn_ros.estimation.leg_kinematics import LegKinematics
+from robocn_ros.model.robot import Robot
+
+_STRAIGHTEST = 0.4  # of a leg's dexterity in the stance
+_EASY_LOAD = 0.42  # of the effort limit, with half of the legs down
+_SWING, _SLOW_SWING, _WARY_SWING = 1.1, 1.3, 1.6  # beats
+_LIFT, _LEAST_LIFT = 0.28, 0.22  # of the height
+_USABLE_SPEED = 0.9  # of the joints' limit
+
+
+class Build:
+    """The measures of one robot, in the body frame.
+
+    Attributes:
+        size, beat, speed: H, √(H/g) and √(gH).
+        height: Of the root link above the ground, in the stance that suits the effort limits.
+        homes: Where each foot stands, from the centre of mass.
+        shoulders: The point above each foot at its hip's height, from the root link.
+        reach, fold: The furthest and the nearest that a foot gets from its shoulder.
+        lower, upper: The joints' ranges, with no knee allowed to straighten.
+        load: The largest share of its effort limit that a joint uses with half of the legs down.
+        rates: How fast a foot can move forward, leftward and up, and the joint that stops it.
+        lift: How high a foot swings on level ground.
+    """
+
+    def __init__(self, robot: Robot, torque: bool) -> None:
+        self.robot, self.torque = robot, torque
+        self.size = robot.hip_height
+        self.beat = math.sqrt(self.size / GRAVITY)
+        self.speed = self.size / self.beat
+        self.radii = [leg.radius for leg in robot.legs]
+        self._legs = legs = LegKinematics(robot)
+        self._upright = to_quaternion(robot.upright)
+        self.lower, self.upper = self._ranges()
+
+        feet = np.array([leg.home for leg in robot.legs])
+        self._pose(robot.stance)
+        feet[:, :2] += legs.com[:2] - feet[:, :2].mean(axis=0)
+        self.stance = self._reached(robot.stance, feet)
+        if torque:
+            feet = self._eased(feet)
+        self._pose(self.stance)
+        self.load = self._load()
+        self.com = complex(*legs.com[:2])
+        self.height = float(np.mean(self.radii - feet[:, 2]))
+        middle = complex(*feet[:, :2].mean(axis=0))
+        self.homes = [complex(x, y) - middle for x, y, _ in feet.tolist()]
+        self.shoulders = feet.copy()
+        self.shoulders[:, 2] = [leg.hip[2] for leg in robot.legs]
+        self.rates = [self._rate(direction) for direction in np.eye(3)]
+        moved = legs.driven.dot(legs.joint_rates(np.tile((0.0, 1.0, 0.0), (len(feet), 1))))
+        self.sidesteps = bool(moved[:, 1].min() > 0.7)
+        self.inertias = self._inertias()
+
+        standing = float(np.mean(self.shoulders[:, 2] - feet[:, 2]))
+        self.reach, self.fold = standing + self._travel(feet, -1), standing - self._travel(feet, 1)
+        self.highest_lift = 0.9 * (standing - self.fold)
+        raised = self._reached(self.stance, feet + np.array([0.0, 0.0, _LIFT * self.size]))
+        seconds = float((np.abs(raised - self.stance) / robot.speed).max())
+        # Up and down again, each on a cubic whose peak speed is 1.5 times its mean.
+        self._lift_rate = _USABLE_SPEED * _LIFT * self.size / (3.0 * seconds)
+        quick = self._lift_rate * self.beat
+        self.lift = clamp(quick * _SLOW_SWING, _LEAST_LIFT * self.size, _LIFT * self.size)
+        self.lift = min(self.lift, self.highest_lift)
+        self.wary_lift = max(quick * _WARY_SWING, self.lift + 0.05 * self.size)
+
+    def swing_time(self, lift: float) -> float:
+        """Seconds for a step of that height."""
+        return max(_SWING * self.beat, lift / self._lift_rate)
+
+    def _pose(self, joints: Floats) -> None:
+        self._legs.update(self._upright, joints)
+
+    def _reached(self, joints: Floats, feet: Floats, steps: int = 6) -> Floats:
+        for _ in range(steps):
+            self._pose(joints)
+            change = self._legs.joint_rates(feet - self._legs.feet).clip(-0.2, 0.2)
+            joints = (joints + change).clip(self.lower, self.upper)
+            self.robot.couple(joints)
+        self._pose(joints)
+        return joints
+
+    def _dexterity(self, joints: Floats) -> Floats:
+        self._pose(joints)
+        values = np.linalg.svd(self._legs.driven, compute_uv=False)
+        counts = [min(len(leg.joints), 3) for leg in self.robot.legs]
+        return np.array([row[:count].prod() for row, count in zip(values, counts, strict=True)])
+
+    def _ranges(self) -> tuple[Floats, Floats]:
+        """Bend each knee both ways until its leg is nearly singular: it must never flip."""
+        robot = self.robot
+        knees = np.array([leg.joints[-1] for leg in robot.legs])
+        step = np.minimum(0.08, (robot.upper - robot.lower)[knees] / 20)
+        least = _STRAIGHTEST * self._dexterity(robot.stance)
+        ends = []
+        for way, limit in ((-1.0, robot.lower), (1.0, robot.upper)):
+            joints, free = robot.stance.copy(), np.ones(len(knees), dtype=bool)
+            for _ in range(30):
+                joints[knees] += way * step * free
+                robot.couple(joints)
+                free &= self._dexterity(joints) > least
+            ends.append(limit.copy())
+            ends[-1][knees] = joints.clip(robot.lower, robot.upper)[knees]
+        return ends[0], ends[1]
+
+    def _load(self) -> float:
+        each = self.robot.mass * GRAVITY / (len(self.radii) / 2)
+        return float((np.abs(self._legs.driven[:, 2]) * each / self.robot.effort).max())
+
+    def _eased(self, feet: Floats) -> Floats:
+        """Stand taller and narrower, for as long as that takes load off a hard-pressed joint."""
+        narrower = np.zeros_like(feet)
+        narrower[:, 1] = [0.1 * (leg.hip[1] - leg.home[1]) for leg in self.robot.legs]
+        taller = np.tile((0.0, 0.0, -0.015 * self.size), (len(feet), 1))
+        load, moves = self._load(), [narrower] * 6 + [taller] * 5
+        while load > _EASY_LOAD and moves:
+            tried = []
+            for move in {id(move): move for move in moves}.values():
+                joints = self._reached(self.stance, feet + move)
+                tried.append((self._load(), move, joints))
+            lighter, move, joints = min(tried, key=lambda each: each[0])
+            if lighter > load + 0.01:
+                break
+            load, feet, self.stance = lighter, feet + move, joints
+            del moves[[id(each) for each in moves].index(id(move))]
+        return feet
+
+    def _rate(self, direction: Floats) -> tuple[float, str]:
+        rates = self._legs.joint_rates(np.tile(direction, (len(self.radii), 1)))
+        use = np.abs(rates) / self.robot.speed
+        return 1.0 / max(float(use.max()), 1e-9), self.robot.joint_names[int(use.argmax())]
+
+    def _inertias(self) -> Floats:
+        """What each joint moves, and what it moves when the joints beyond it give way."""
+        legs = self._legs
+        upper = np.triu(pin.crba(legs.model, legs.data, legs.configuration)[6:, 6:])
+        matrix = upper + np.triu(upper, 1).T
+        return np.array([np.diag(matrix), 1.0 / np.diag(np.linalg.inv(matrix))])
+
+    def _travel(self, feet: Floats, way: int) -> float:
+        """How far every foot can go straight up, or down, from the stance."""
+        joints, step = self.stance, 0.03 * self.size
+        for count in range(1, 30):
+            target = feet + np.array([0.0, 0.0, way * step * count])
+            joints = self._reached(joints, target, 2)
+            if np.abs(self._legs.feet - target)[:, 2].max() > step / 2:
+                break
+        return step * (count - 1)
