@@ -23,6 +23,7 @@ from robocn_ros.estimation.odometry import LegInertialOdometry
 from robocn_ros.estimation.stall import StallWatch
 from robocn_ros.model.robot import Robot
 
+_OLDEST_IMU = 0.1  # s: to balance by an older attitude is worse than to have none
 _BALANCE_PERIOD = 0.009  # s: a faster loop repeats the balance, which would otherwise be its cost
 _BALANCE = ("feet", "com", "zmp", "support", "margin", "zmp_margin", "extras")
 
@@ -61,7 +62,8 @@ class StateEstimator:
         if measurement.imu is None and self._odometry is None:
             return None
         sensed = measurement.fresh(time)
-        mount = self._mounting(sensed.imu) if sensed.imu and self._robot.legs else None
+        imu = sensed.imu if sensed.imu and time - sensed.imu.stamp < _OLDEST_IMU else None
+        mount = self._mounting(imu) if imu and self._robot.legs else None
         if mount is None or last is None or last.motors is None:
             self._odometry, self._stall = None, StallWatch(self._robot.size)
             return None

@@ -83,7 +83,9 @@ class RotorModel:
         self._sums += (motion * weights)[:, None] * np.vstack([motion, unexplained])
         (aa, av, at), (_, vv, vt) = self._sums
         aa, vv = aa + self._doubt[0], vv + self._doubt[1]
-        self.drag = np.maximum(np.array([at * vv - vt * av, vt * aa - at * av]) / (aa * vv - av * av), 0.0)
+        self.drag = np.maximum(
+            np.array([at * vv - vt * av, vt * aa - at * av]) / (aa * vv - av * av), 0.0
+        )
 
 
 class ForceObserver:

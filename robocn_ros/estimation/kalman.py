@@ -79,7 +79,10 @@ class BaseFilter:
         state[2:] += rolling * dt
 
         trust, surprise = _trusted((strides - state[1]) / speed, planted)
-        creep = [(self._size * min(_PLANTED_FOOT / (sure * sure + 1e-9), _FREE_FOOT)) ** 2 for sure in trust]
+        creep = [
+            (self._size * min(_PLANTED_FOOT / (sure * sure + 1e-9), _FREE_FOOT)) ** 2
+            for sure in trust
+        ]
         self._transition[0, 1] = dt
         covariance = self._transition.dot(self.covariance).dot(self._transition.T)
         wander = (gained**2 + surprise**2) * speed**2
@@ -103,12 +106,22 @@ def _trusted(misses: Floats, planted: list[float]) -> tuple[list[float], float]:
     the prediction that is wrong, as after a knock too sharp for the accelerometer.
     """
     level = [complex(x, y) for x, y, _ in misses.tolist()]
-    firm = [down / (1.0 + (z / _LIFTING) ** 4) for down, z in zip(planted, misses[:, 2].tolist(), strict=True)]
-    agreed, best = 0j, min((abs(m) for m, f in zip(level, firm, strict=True) if f > 0.2), default=0.0)
+    firm = [
+        down / (1.0 + (z / _LIFTING) ** 4)
+        for down, z in zip(planted, misses[:, 2].tolist(), strict=True)
+    ]
+    agreed, best = (
+        0j,
+        min((abs(m) for m, f in zip(level, firm, strict=True) if f > 0.2), default=0.0),
+    )
     if best > _SLIPPING:
         pairs = itertools.combinations([m for m, f in zip(level, firm, strict=True) if f > 0.2], 2)
-        apart, middle = min(((abs(a - b), (a + b) / 2) for a, b in pairs), key=lambda p: p[0], default=(1.0, 0j))
+        apart, middle = min(
+            ((abs(a - b), (a + b) / 2) for a, b in pairs), key=lambda p: p[0], default=(1.0, 0j)
+        )
         agreed = middle if apart < _AGREEING * abs(middle) else 0j
     slipping = _SLIPPING + 0.3 * abs(agreed)
-    trust = [f / (1.0 + (abs(m - agreed) / slipping) ** 2) for m, f in zip(level, firm, strict=True)]
+    trust = [
+        f / (1.0 + (abs(m - agreed) / slipping) ** 2) for m, f in zip(level, firm, strict=True)
+    ]
     return trust, _SURPRISE * abs(agreed) + _LONE * min(best, 1.0)

@@ -13,7 +13,7 @@ from robocn_ros.core.arrays import GRAVITY, Floats, Vector3
 from robocn_ros.core.geometry import convex_hull, signed_distance
 from robocn_ros.core.measurement import JointReading, Measurement
 from robocn_ros.core.rotations import to_matrix, to_quaternion, turn_between
-from robocn_ros.core.state import NO_SUPPORT, Foot, RobotState, State
+from robocn_ros.core.state import NO_SUPPORT, Behaviour, Foot, RobotState, State
 from robocn_ros.estimation.foot_forces import USUAL_DELAY, ForceObserver, ServoLag
 from robocn_ros.estimation.kalman import BaseFilter
 from robocn_ros.estimation.leg_kinematics import LegKinematics
@@ -23,6 +23,7 @@ from robocn_ros.model.robot import Robot
 from robocn_ros.stability.spatial import FREE_FALL
 
 _TOUCHING, _LEAVING = 0.4, 0.15  # of a foot's even share of the weight
+_OLDEST_ACCELERATION = 0.025  # s
 _SAME_FLOOR = 0.04  # of the hip height
 _TIP_ANGLE_PERIOD = 0.045  # s: it costs a fifth of the estimate
 # Standard deviations: of the position for each metre walked, the tilt, the heading after a second
@@ -103,7 +104,7 @@ class LegInertialOdometry:
         spin = np.dot(imu.angular_velocity, self._mount)
         velocity = np.concatenate([(0.0, 0.0, 0.0), spin, self._speeds])
         acceleration = None
-        if any(imu.acceleration):
+        if any(imu.acceleration) and time - imu.stamp < _OLDEST_ACCELERATION:
             acceleration = rotation.dot(np.dot(imu.acceleration, self._mount)) - _GRAVITY
         planned = [
             late > 0.5 and foot.contact
@@ -127,7 +128,8 @@ class LegInertialOdometry:
                 start[2] = last.ground_height + (self._radii[:, 0] - feet[:, 2])[standing].mean()
             moving = rotation.dot(last.linear_velocity)
             self._filter = BaseFilter(self._robot.size, start, moving, feet)
-        if stall.lifted or (stall.pushing and not (last.motors and last.motors.impedance)):
+        down = last.behaviour in (Behaviour.FALLEN, Behaviour.GET_UP) and not any(planted)
+        if down or stall.lifted or (stall.pushing and not (last.motors and last.motors.impedance)):
             # The legs' motion is then not the body's.
             rolling, strides, planted = rolling - strides, 0.0 * strides, [1.0] * len(planted)
         if dt > 0.0:
@@ -141,7 +143,9 @@ class LegInertialOdometry:
         if not last.settled:
             self._walked += math.hypot(moving[0], moving[1]) * dt
             self._walking_time += dt
-        if sensed.joints is not None:
+        if last.behaviour in (Behaviour.FALLEN, Behaviour.GET_UP):
+            stall.update(dt, 0j, 0j, 0j, 1.0)
+        elif sensed.joints is not None:
             intended = to_matrix(last.reference.base_orientation).dot(
                 last.reference.linear_velocity
             )
@@ -212,7 +216,9 @@ class LegInertialOdometry:
         """The legs whose feet are on their way up, and have left the ground."""
         heights = (self._legs.feet[:, 2] - self._radii[:, 0] + last.base_position[2]).tolist()
         return [
-            not meant.contact and meant.position[2] > was.position[2] and height > ground + self._clear
+            not meant.contact
+            and meant.position[2] > was.position[2]
+            and height > ground + self._clear
             for meant, was, height, ground in zip(
                 last.reference.feet, last.feet, heights, self._footholds, strict=True
             )

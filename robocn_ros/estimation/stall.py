@@ -55,7 +55,9 @@ class StallWatch:
         going = min(speed, abs(intended)) > self._least_speed
         ahead = self._intended.conjugate() / speed if going else 0j
         self.pushing = (self._push * ahead).real > _PUSHING * (0.6 if self.pushing else 1.0)
-        stalled = self.pushing or (going and (self._made * ahead).real < _LEAST_WAY * speed)
+        # A robot that has been knocked off its course is not blocked.
+        slow = going and (self._made * ahead).real < _LEAST_WAY * speed
+        stalled = self.pushing or (slow and abs(self._made) < 0.7 * speed)
         self._stalled_for = self._timed(self._stalled_for, stalled, dt)
         self._lifted_for = self._timed(self._lifted_for, self._carried < _CARRIED, dt)
         self.lifted = self._lifted_for > _PATIENCE / 2

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 
-from robocn_ros.locomotion.reactive.switch import with_reflexes
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import State
@@ -13,6 +12,7 @@ from robocn_ros.estimation.margin_watch import StabilitySettings
 from robocn_ros.locomotion.behaviours import BehaviourMachine
 from robocn_ros.locomotion.command import Command
 from robocn_ros.locomotion.motion import LONGEST_STEP, Motion, Situation
+from robocn_ros.locomotion.reactive.switch import with_reflexes
 from robocn_ros.model.robot import Robot
 from robocn_ros.runtime.arbiter import CommandArbiter
 from robocn_ros.terrain.terrain import FLAT, Terrain

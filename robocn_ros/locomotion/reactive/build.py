@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 
 import numpy as np
-import pinocchio as pin
 
 from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.geometry import clamp
@@ -17,7 +16,10 @@ from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.model.robot import Robot
 
-_STRAIGHTEST = 0.4  # of a leg's dexterity in the stance
+STROKE = 0.75
+"""The furthest that a foot travels under the body while it is down, in hip heights."""
+
+_STRAIGHTEST, _MOST_FOLDED = 0.4, 0.15  # of a leg's dexterity in the stance
 _EASY_LOAD = 0.42  # of the effort limit, with half of the legs down
 _SWING, _SLOW_SWING, _WARY_SWING = 1.1, 1.3, 1.6  # beats
 _LIFT, _LEAST_LIFT = 0.28, 0.22  # of the height
@@ -32,11 +34,13 @@ class Build:
         height: Of the root link above the ground, in the stance that suits the effort limits.
         homes: Where each foot stands, from the centre of mass.
         shoulders: The point above each foot at its hip's height, from the root link.
-        reach, fold: The furthest and the nearest that a foot gets from its shoulder.
+        drop, reach, fold: How far a foot is from its shoulder: standing, at most and at least.
         lower, upper: The joints' ranges, with no knee allowed to straighten.
         load: The largest share of its effort limit that a joint uses with half of the legs down.
         rates: How fast a foot can move forward, leftward and up, and the joint that stops it.
-        lift: How high a foot swings on level ground.
+        lift, wary_lift, highest_lift: How high a foot swings: on level ground, at most after a
+            stumble, and at the very most.
+        can_step, sidesteps: Every foot can move straight forward and up; and sideways.
     """
 
     def __init__(self, robot: Robot, torque: bool) -> None:
@@ -57,18 +61,24 @@ class Build:
             feet = self._eased(feet)
         self._pose(self.stance)
         self.load = self._load()
-        self.com = complex(*legs.com[:2])
         self.height = float(np.mean(self.radii - feet[:, 2]))
+        self.com_height = self.height + float(legs.com[2])
         middle = complex(*feet[:, :2].mean(axis=0))
         self.homes = [complex(x, y) - middle for x, y, _ in feet.tolist()]
         self.shoulders = feet.copy()
         self.shoulders[:, 2] = [leg.hip[2] for leg in robot.legs]
         self.rates = [self._rate(direction) for direction in np.eye(3)]
-        moved = legs.driven.dot(legs.joint_rates(np.tile((0.0, 1.0, 0.0), (len(feet), 1))))
-        self.sidesteps = bool(moved[:, 1].min() > 0.7)
-        self.inertias = self._inertias()
+        moved = [
+            legs.driven.dot(legs.joint_rates(np.tile(way, (len(feet), 1)))) for way in np.eye(3)
+        ]
+        free = [
+            bool(np.abs(each - way).max() < 0.25)
+            for each, way in zip(moved, np.eye(3), strict=True)
+        ]
+        self.sidesteps, self.can_step = free[1], free[0] and free[2]
 
         standing = float(np.mean(self.shoulders[:, 2] - feet[:, 2]))
+        self.drop = standing
         self.reach, self.fold = standing + self._travel(feet, -1), standing - self._travel(feet, 1)
         self.highest_lift = 0.9 * (standing - self.fold)
         raised = self._reached(self.stance, feet + np.array([0.0, 0.0, _LIFT * self.size]))
@@ -83,6 +93,12 @@ class Build:
     def swing_time(self, lift: float) -> float:
         """Seconds for a step of that height."""
         return max(_SWING * self.beat, lift / self._lift_rate)
+
+    def stride_time(self, speed: float) -> float:
+        """The least seconds in which a foot can get ahead of a body that is going at `speed`."""
+        rate = 0.8 * self.rates[0][0]
+        stroke = min(STROKE * self.size, 1.5 * speed * self.beat)
+        return 1.5 * stroke / max(rate - speed / 2, 0.6 * rate)
 
     def _pose(self, joints: Floats) -> None:
         self._legs.update(self._upright, joints)
@@ -107,14 +123,17 @@ class Build:
         robot = self.robot
         knees = np.array([leg.joints[-1] for leg in robot.legs])
         step = np.minimum(0.08, (robot.upper - robot.lower)[knees] / 20)
-        least = _STRAIGHTEST * self._dexterity(robot.stance)
+        usual, hips = self._dexterity(robot.stance), np.array([leg.hip for leg in robot.legs])
+        lengths = np.linalg.norm(self._legs.feet - hips, axis=1)
         ends = []
         for way, limit in ((-1.0, robot.lower), (1.0, robot.upper)):
             joints, free = robot.stance.copy(), np.ones(len(knees), dtype=bool)
             for _ in range(30):
                 joints[knees] += way * step * free
                 robot.couple(joints)
-                free &= self._dexterity(joints) > least
+                dexterity = self._dexterity(joints) / usual
+                longer = np.linalg.norm(self._legs.feet - hips, axis=1) > lengths
+                free &= dexterity > np.where(longer, _STRAIGHTEST, _MOST_FOLDED)
             ends.append(limit.copy())
             ends[-1][knees] = joints.clip(robot.lower, robot.upper)[knees]
         return ends[0], ends[1]
@@ -128,30 +147,23 @@ class Build:
         narrower = np.zeros_like(feet)
         narrower[:, 1] = [0.1 * (leg.hip[1] - leg.home[1]) for leg in self.robot.legs]
         taller = np.tile((0.0, 0.0, -0.015 * self.size), (len(feet), 1))
-        load, moves = self._load(), [narrower] * 6 + [taller] * 5
-        while load > _EASY_LOAD and moves:
+        load, moves, left = self._load(), (narrower, taller), [6, 5]
+        while load > _EASY_LOAD and any(left):
             tried = []
-            for move in {id(move): move for move in moves}.values():
-                joints = self._reached(self.stance, feet + move)
-                tried.append((self._load(), move, joints))
-            lighter, move, joints = min(tried, key=lambda each: each[0])
+            for index in np.flatnonzero(left):
+                joints = self._reached(self.stance, feet + moves[index])
+                tried.append((self._load(), index, joints))
+            lighter, index, joints = min(tried, key=lambda each: each[0])
             if lighter > load + 0.01:
                 break
-            load, feet, self.stance = lighter, feet + move, joints
-            del moves[[id(each) for each in moves].index(id(move))]
+            load, feet, self.stance = lighter, feet + moves[index], joints
+            left[index] -= 1
         return feet
 
     def _rate(self, direction: Floats) -> tuple[float, str]:
         rates = self._legs.joint_rates(np.tile(direction, (len(self.radii), 1)))
         use = np.abs(rates) / self.robot.speed
         return 1.0 / max(float(use.max()), 1e-9), self.robot.joint_names[int(use.argmax())]
-
-    def _inertias(self) -> Floats:
-        """What each joint moves, and what it moves when the joints beyond it give way."""
-        legs = self._legs
-        upper = np.triu(pin.crba(legs.model, legs.data, legs.configuration)[6:, 6:])
-        matrix = upper + np.triu(upper, 1).T
-        return np.array([np.diag(matrix), 1.0 / np.diag(np.linalg.inv(matrix))])
 
     def _travel(self, feet: Floats, way: int) -> float:
         """How far every foot can go straight up, or down, from the stance."""

@@ -17,6 +17,8 @@ from robocn_ros.core.errors import require
 from robocn_ros.locomotion.reactive.build import Build
 
 _WEIGHTS = (1.0, 1.0, 2.0, 6.0, 6.0, 3.0)  # force in weights, then moment in weights × hip heights
+_ROLL = 3.0
+_FRICTION = 0.55
 _EVENNESS = 1e-3
 _LEAST_PUSH, _MOST_PUSH = 0.02, 2.0  # of the weight
 _MOST_ITERATIONS = 100  # bounds the time that a tick can take
@@ -34,7 +36,7 @@ class ForceDistribution:
         self._problems: dict[tuple[int, ...], tuple[Floats, ...]] = {}
         self._joints = [list(leg.joints) for leg in robot.legs]
         self._owned: dict[tuple[int, ...], list[int]] = {}
-        self.friction = 0.6
+        self.friction = _FRICTION
 
     def forces(
         self,
@@ -44,6 +46,7 @@ class ForceDistribution:
         wrench: Floats,
         jacobians: Floats,
         bias: Floats,
+        nose: Floats,
     ) -> Floats | None:
         """A row for each leg in `down`, in newtons; None if the solver failed.
 
@@ -58,7 +61,11 @@ class ForceDistribution:
             self._problems[down] = self._problem(down)
         mapping, evenness, rows, upper, lower, cone = self._problems[down]
         count, owned = 3 * len(down), self._owned[down]
-        mapping[3:] = (arms.dot(_CROSS.reshape(3, 9)).reshape(-1, 3, 3) * self._scale[3:, None]).transpose(1, 0, 2).reshape(3, count)
+        mapping[3:] = (
+            (arms.dot(_CROSS.reshape(3, 9)).reshape(-1, 3, 3) * self._scale[3:, None])
+            .transpose(1, 0, 2)
+            .reshape(3, count)
+        )
         pyramid = 4 * len(down)
         rows[:pyramid, 2::3] = cone * self.friction
         effort, held = self._effort[owned], bias[owned]
@@ -68,6 +75,10 @@ class ForceDistribution:
         upper[count + pyramid :], lower[count + pyramid :] = held + 1.0, held - 1.0
         upper[2:count:3] = np.multiply(ramps, _MOST_PUSH)
         wanted = wrench * self._scale / self._weight
+        x, y, _ = nose.tolist()
+        weights = np.eye(6)
+        weights[3:5, 3:5] += (_ROLL - 1) * np.array([[x * x, x * y], [x * y, y * y]])
+        mapping, wanted = weights.dot(mapping), weights.dot(wanted)
         shares, _, status, _ = self._solve(
             mapping.T.dot(mapping) + evenness,
             -wanted.dot(mapping),
@@ -91,6 +102,8 @@ class ForceDistribution:
         rows = np.vstack([np.kron(np.eye(feet), faces), np.zeros((len(owned), 3 * feet))])
         cone = np.kron(np.eye(feet), -np.ones((4, 1)))
         upper = np.concatenate([np.full(3 * feet, 10.0), np.zeros(len(rows))])
-        lower = np.concatenate([np.tile((-10.0, -10.0, _LEAST_PUSH), feet), np.full(len(rows), -1e9)])
+        lower = np.concatenate(
+            [np.tile((-10.0, -10.0, _LEAST_PUSH), feet), np.full(len(rows), -1e9)]
+        )
         evenness = np.diag(np.tile((4.0, 4.0, 1.0), feet)) * _EVENNESS
         return mapping, evenness, rows, upper, lower, cone

@@ -12,20 +12,20 @@ import pinocchio as pin
 
 from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.rotations import to_quaternion
-from robocn_ros.core.state import MotorCommand, State
+from robocn_ros.core.state import Decision, MotorCommand
 from robocn_ros.estimation.foot_forces import USUAL_DELAY
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.locomotion.joint_guard import JointGuard
 from robocn_ros.locomotion.reactive.build import Build
-from robocn_ros.locomotion.reactive.stepping import Contact, Stepper, Touch
+from robocn_ros.locomotion.reactive.step import Contact
+from robocn_ros.locomotion.reactive.stepping import Stepper, Touch, shortened
 from robocn_ros.locomotion.reactive.targets import Actuation, BodyTarget, Sensed, within_reach
 from robocn_ros.model.support import balanced
 
 # Rates of correction, for each beat.
-_LEVELLING, _RISING, _CLOSING = 1.0, 1.0, 0.25
+_LEVELLING, _RISING, _CLOSING = 0.4, 1.0, 0.5
 _QUICKEST = 8.0  # 1/s: any faster rings with the servos' delay
-_YIELD = 0.7  # of the error in velocity
-_FIRM = 0.1
+_YIELD, _DAMPING, _FRICTION = 2.0, 1.5, 0.5
 _LARGEST_SAG = 0.25  # rad
 _SAG_LAG = 0.012  # s
 _LEAD = USUAL_DELAY
@@ -34,7 +34,7 @@ _LEAD = USUAL_DELAY
 class ServoActuation(Actuation):
     """For position servos. It carries on from the commands of `last`."""
 
-    def __init__(self, build: Build, joint_stiffness: float | None, last: State) -> None:
+    def __init__(self, build: Build, joint_stiffness: float | None, last: Decision) -> None:
         robot = build.robot
         self._build, self._legs = build, LegKinematics(robot)
         self._data = robot.model.createData()
@@ -44,11 +44,24 @@ class ServoActuation(Actuation):
         self._weight = robot.mass * GRAVITY
         self._guard = JointGuard(robot)
         self.joints = last.reference.joint_positions.copy()
-        self._sag = np.zeros(len(self.joints))
+        self._sag = last.reference.joint_efforts * self._give
         if last.motors is not None and not last.motors.impedance:
             self._sag = self._guard.within_speed(last.motors.positions, 0.0) - self.joints
         self._legs.update((0.0, 0.0, 0.0, 1.0), self.joints)
         self._feet = self._legs.feet
+        self._velocity = self._acceleration = 0j
+        self._com_height = build.com_height
+        self._rolling = np.array(
+            [(1 - r / build.size, 1 - r / build.size, 1.0) for r in build.radii]
+        )
+        self._moving = (np.zeros(3), np.zeros(3))
+
+    def reckoned(self, sensed: Sensed, dt: float) -> Sensed:
+        """Where the body is `dt` after `sensed`, if it has moved as it was told to."""
+        velocity, spin = self._moving
+        com = sensed.com + complex(*velocity[:2]) * dt
+        rotation = pin.exp3(spin * dt).dot(sensed.rotation)
+        return Sensed(sensed.state, com, sensed.position + velocity * dt, rotation, velocity, spin)
 
     def _ahead(self, sensed: Sensed) -> Floats:
         ahead: Floats = sensed.position + sensed.velocity * (_LEAD, _LEAD, 0.0)
@@ -56,7 +69,7 @@ class ServoActuation(Actuation):
 
     def touches(self, sensed: Sensed, stepper: Stepper) -> list[Touch]:
         feet = self._ahead(sensed) + self._feet.dot(sensed.rotation.T)
-        return [Touch(foot, None, 0j) for foot in feet.tolist()]
+        return [Touch(foot) for foot in feet.tolist()]
 
     def command(
         self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper
@@ -64,8 +77,11 @@ class ServoActuation(Actuation):
         build, legs, rotation = self._build, self._legs, sensed.rotation
         legs.update(to_quaternion(rotation), self.joints)
         feet = self._feet.dot(rotation.T)
-        velocity, spin = self._twist(sensed, body, stepper)
-        feet -= (velocity + (feet - legs.com).dot(pin.skew(spin).T)) * dt
+        places = [complex(x, y) for x, y, _ in (feet - legs.com).tolist()]
+        push = self._sway(dt, sensed, body, stepper, places)
+        self._moving = velocity, spin = self._twist(sensed, body)
+        rolled = velocity * self._rolling
+        feet -= (rolled + (feet - legs.com).dot(pin.skew(spin).T)) * dt
         ahead = self._ahead(sensed)
         for leg, step in enumerate(stepper.steps):
             if step.contact is not Contact.STANCE or not step.since:
@@ -79,24 +95,41 @@ class ServoActuation(Actuation):
         build.robot.couple(self.joints)
         self.rates = (self.joints - before) / dt
 
-        places = [complex(x, y) for x, y, _ in (feet - legs.com).tolist()]
-        self.loads = balanced(stepper.load_ramps(), places, 0j)
         hanging = pin.computeGeneralizedGravity(legs.model, self._data, legs.configuration)
-        carrying = np.dot(self.loads, legs.driven[:, 2]) * self._weight
+        force = np.array([push.real, push.imag, 1.0]) * self._weight
+        carrying = np.dot(self.loads, force.dot(legs.driven))
         self.torques = legs.at_motors(hanging[6:]) - carrying
         sag = (self.torques * self._give).clip(-_LARGEST_SAG, _LARGEST_SAG) + self._lag * self.rates
         self._sag = self._sag + (sag - self._sag) * (dt / (dt + _SAG_LAG))
         return MotorCommand.for_servos(self._guard.limit(self.joints + self._sag, dt), self._gains)
 
-    def _twist(self, sensed: Sensed, body: BodyTarget, stepper: Stepper) -> tuple[Floats, Floats]:
+    def _sway(
+        self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper, feet: list[complex]
+    ) -> complex:
+        """Share the weight, and advance the pendulum. Return its acceleration in g."""
+        build = self._build
+        beat, (vx, vy, _) = build.beat, sensed.velocity.tolist()
+        velocity = complex(vx, vy) + self._acceleration * _LEAD
+        wanted = body.acceleration + (body.velocity - velocity) * (_DAMPING / beat)
+        wanted += (body.place - sensed.com) * (_CLOSING / beat**2)
+        wanted = shortened(wanted / GRAVITY, _FRICTION)
+        self.loads = balanced(stepper.load_ramps(), feet, -wanted * self._com_height)
+        zmp = sum(load * foot for load, foot in zip(self.loads, feet, strict=True))
+        push = shortened(-zmp / self._com_height, _FRICTION)
+        self._acceleration = push * GRAVITY
+        self._velocity += self._acceleration * dt
+        self._velocity += (velocity - self._velocity) * min(_YIELD / beat, _QUICKEST * 2) * dt
+        if stepper.standing:
+            self._velocity = body.velocity + (body.place - sensed.com) * (_CLOSING / beat)
+            return 0j
+        return push
+
+    def _twist(self, sensed: Sensed, body: BodyTarget) -> tuple[Floats, Floats]:
         """How the body should move over the feet that are down, in odom."""
-        beat, com = self._build.beat, sensed.state.com
-        vx, vy, _ = sensed.velocity.tolist()
-        velocity = body.velocity + (body.place - complex(com[0], com[1])) * (_CLOSING / beat)
-        if not stepper.standing:
-            error = complex(vx, vy) - body.velocity
-            velocity += _YIELD * error * max(1.0 - _FIRM * self._build.speed / (abs(error) + 1e-9), 0.0)
-        climb = body.climb + (body.height - float(sensed.position[2])) * min(_RISING / beat, _QUICKEST)
+        beat, velocity = self._build.beat, self._velocity
+        climb = body.climb + (body.height - float(sensed.position[2])) * min(
+            _RISING / beat, _QUICKEST
+        )
         turned = pin.log3(body.rotation.dot(sensed.rotation.T))
         spin = body.spin + turned * min(_LEVELLING / beat, _QUICKEST)
         return np.array([velocity.real, velocity.imag, climb]), spin

@@ -4,16 +4,61 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from robocn_ros.core.state import Level, Notice
+from robocn_ros.locomotion.command import Twist
 from robocn_ros.locomotion.reactive.build import Build
 
+# In √(gH). Trials set them: see docs/walking.md.
+_RUNNING, _WALKING = 1.6, 0.55
+_SIDEWAYS = 0.5  # of the forward speed's
+_TURNING = 0.35  # at the feet
+_JOINT_SHARE = 0.5  # A swinging foot moves under the body at least twice as fast as it goes.
 
-class TopSpeed(NamedTuple):
-    """In m/s or rad/s, and what stops it there."""
+
+class Speed(NamedTuple):
+    """A top speed in m/s or rad/s, and what stops it there."""
 
     most: float
     limit: str
 
 
-def top_speeds(build: Build) -> dict[str, TopSpeed]:
+def top_speeds(build: Build) -> dict[str, Speed]:
     """By direction: forward, backward, sideways and turning."""
-    return {way: TopSpeed(20.0, "") for way in ("forward", "backward", "sideways", "turning")}
+    stride = Speed(_WALKING * build.speed, "the stride of a gait with no flight")
+    if build.torque:
+        running = _RUNNING * min(1.0, (0.33 / build.load) ** 1.5)
+        cause = (
+            "the stride of a flying trot" if running == _RUNNING else "the joints' effort limits"
+        )
+        stride = Speed(max(running, 0.75) * build.speed, cause)
+    along, across = (
+        Speed(_JOINT_SHARE * rate, f"{joint}'s speed") for rate, joint in build.rates[:2]
+    )
+    forward = min(stride, along)
+    sideways = min(Speed(_SIDEWAYS * min(stride.most, build.speed), "the sideways stride"), across)
+    turning = min(Speed(_TURNING * build.speed, "the turning stride"), along)
+    if build.sidesteps:
+        turning = min(turning, across)
+    else:
+        sideways = Speed(0.0, "legs that cannot sidestep")
+        turning = Speed(turning.most / 2, "the skid of legs that cannot sidestep")
+    turning = turning._replace(most=turning.most / max(map(abs, build.homes)))
+    return {"forward": forward, "backward": forward, "sideways": sideways, "turning": turning}
+
+
+def limited(twist: Twist, speeds: dict[str, Speed]) -> tuple[Twist, list[Notice]]:
+    """`twist`, scaled along its own direction to fit, and the notices that say so."""
+    notices = []
+    if twist.vy and not speeds["sideways"].most:
+        twist = twist._replace(vy=0.0)
+        notices.append(Notice(Level.WARN, "limit", "vy is ignored: these legs cannot sidestep"))
+    bounds = [
+        speeds[way] for way in ("forward" if twist.vx > 0 else "backward", "sideways", "turning")
+    ]
+    uses = [part and abs(part) / bound.most for part, bound in zip(twist, bounds, strict=True)]
+    if (use := abs(complex(*uses[:2])) + uses[2]) > 1.001:
+        cause = bounds[uses.index(max(uses))].limit
+        text = f"cmd_vel is scaled to {1 / use:.0%} by {cause}"
+        notices.append(Notice(Level.WARN, "limit", text, cause))
+        twist = Twist(*(part / use for part in twist))
+    return twist, notices

@@ -1,82 +1,50 @@
-"""Footstep planning by Raibert's rule, replanned at each tick, and each leg's contact state.
+"""Footstep planning on the divergent component of motion, replanned at each tick.
 
-A foot aims at  home + v·stance/2 + k·√(H/g)·(v − wanted):  the neutral point, and beyond it when
-the robot is too fast. See Raibert, "Legged robots that balance", 1986, and Bledt and others,
-"Contact model fusion for event-based locomotion in unstructured terrains", 2018.
+With T the stance and t₀ = √(H/g), a foot aims, from where its hip will be at touchdown, at
+
+    t₀·(v − wanted) + t₀·wanted·(1 − (T/t₀) / (exp(T/t₀) − 1)),
+
+which brings a linear inverted pendulum to the wanted velocity in one step. It is Raibert's rule
+("Legged robots that balance", 1986) with the pendulum's own gains.
 """
 
 from __future__ import annotations
 
 import cmath
-import enum
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from robocn_ros.core.arrays import Vector3
 from robocn_ros.core.geometry import clamp, frac
 from robocn_ros.locomotion.gait.schedule import GaitSchedule
-from robocn_ros.locomotion.reactive.build import Build
+from robocn_ros.locomotion.reactive.build import STROKE, Build
 from robocn_ros.locomotion.reactive.footholds import MapReader
+from robocn_ros.locomotion.reactive.step import Contact, Step
 
 # Lengths are in hip heights, times in beats and speeds in √(gH).
-_CATCH = 1.0
-_HORIZON = 1.2
-_STROKE = 0.75  # the furthest that a foot travels under the body while it is down
-_FURTHEST = 0.6  # from its home
+_CATCH = 1.0  # the gain on the error in velocity
+_CLOSING = 0.3  # and on the error in place
+_HORIZON = 1.2  # how far ahead the pendulum is believed
+_FURTHEST = 0.6  # that a foot lands from its home
 _STANCE = 1.15  # swings, in the quickest gait
-_SEARCH_SPEED, _SEARCH_CLOCK, _LONGEST_WAIT = 0.35, 0.3, 1.2
-_EXTRA_LIFT, _WARY_FOR = 0.22, 25.0
-_SNAGGED = 0.07
+_BRISK = (0.25, 0.7)  # the speeds between which the walk turns into a run
+_FLYING = (0.5, 1.0)  # and between which it gains a flight
+_RUNNING_LIFT = 0.15
+_SKID = 0.4  # of the body's speed: a running foot has no time to match the ground's
 _LANDING = 0.88
-_EARLIEST = 0.55  # of a swing: before this a touch is a stumble, not a landing
+_EARLIEST = 0.1  # of a swing, after its crest: before this a touch is a stumble, not a landing
+_SEARCH_SPEED, _SEARCH_CLOCK, _LONGEST_WAIT = 0.35, 0.3, 1.2
 _UNLOADED = 0.2
-_BRISK, _RUNNING_LIFT, _HURRY, _USABLE = (0.25, 0.7), 0.15, 0.0, 0.8
-_STRETCHED = 0.96
-_SKID = 0.4
-
-
-class Contact(enum.Enum):
-    """A leg's state. It searches, straight down, when the ground is not where it was expected."""
-
-    STANCE = enum.auto()
-    SWING = enum.auto()
-    SEARCH = enum.auto()
-
-
-@dataclass(slots=True)
-class Step:
-    """One leg's plan. Places are of the foot's frame in odom, as x + iy with a height.
-
-    Attributes:
-        foothold, ground: Where the foot last stood, and the ground's height there.
-        through: How much of the swing is done.
-        since: Seconds in this contact state.
-        delay: The share of the swing for which the foot only rises, or only falls.
-    """
-
-    place: complex
-    height: float
-    foothold: complex
-    ground: float
-    contact: Contact = Contact.STANCE
-    velocity: Vector3 = (0.0, 0.0, 0.0)
-    acceleration: Vector3 = (0.0, 0.0, 0.0)
-    start: complex = 0j
-    start_height: float = 0.0
-    goal: complex = 0j
-    goal_height: float = 0.0
-    apex: float = 0.0
-    delay: float = 0.0
-    duration: float = 1.0
-    through: float = 0.0
-    since: float = 1.0
-    unloaded: float = 0.0
+_SNAGGED, _EXTRA_LIFT, _WARY_FOR = 0.07, 0.22, 25.0
+_STRETCHED = 0.96  # of the reach
 
 
 class Travel(NamedTuple):
-    """How the centre of mass moves over the ground, and how it should. Vectors are x + iy."""
+    """How the centre of mass moves over the ground, and how it should. Vectors are x + iy.
+
+    Attributes:
+        behind: From where it is to where it should be.
+    """
 
     place: complex
     velocity: complex
@@ -91,20 +59,14 @@ class Touch(NamedTuple):
 
     Attributes:
         pressed: Whether it carries load; None if that cannot be told.
-        snag: How far it is from where it should be, over the ground.
+        snag: From where it is to where it should be, over the ground.
+        stretch: How much of its reach the leg is using.
     """
 
     position: Sequence[float]
-    pressed: bool | None
-    snag: complex
+    pressed: bool | None = None
+    snag: complex = 0j
     stretch: float = 0.0
-
-
-def _smoothstep(u: float, seconds: float) -> Vector3:
-    """A cubic from 0 to 1 with its first two time derivatives. It asks least speed of a joint."""
-    if not 0.0 < u < 1.0:
-        return float(u >= 1.0), 0.0, 0.0
-    return u * u * (3.0 - 2.0 * u), 6.0 * u * (1.0 - u) / seconds, (6.0 - 12.0 * u) / seconds**2
 
 
 class Stepper:
@@ -114,6 +76,8 @@ class Stepper:
         stepping: The clock runs. It stops when no step is wanted at the next lift.
         wary: Seconds for which feet are still lifted higher, after a stumble.
         duty: The share of the cycle that a foot is down at this speed.
+        haste: From 0 at a walk to 1 at a run.
+        least_lift, slope, map: Set these: the user's `lift`, and what is known of the ground.
     """
 
     def __init__(self, build: Build, feet: Sequence[Sequence[float]]) -> None:
@@ -123,12 +87,11 @@ class Stepper:
             for (x, y, z), radius in zip(feet, build.radii, strict=True)
         ]
         self.stepping = False
-        self.phase, self.wary, self.duty = 0.0, 0.0, 1.0
-        self.least_lift = self.haste = 0.0
-        self.slope = 0j
+        self.phase = self.wary = self.haste = self.least_lift = 0.0
+        self.duty, self.slope = 1.0, 0j
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
-        self._swing = self._stance = 1.0
+        self._swing = self._stance = self._lift = 1.0
         self._line: tuple[complex, float, float] | None = None
 
     @property
@@ -154,7 +117,7 @@ class Stepper:
         down = [step.place for step in self.steps if step.contact is Contact.STANCE]
         self._line = None
         if len(down) == 2:
-            normal = 1j * (down[1] - down[0]) / (abs(down[1] - down[0]) + 1e-9)
+            normal = 1j * (down[1] - down[0]) / (abs(down[1] - down[0]) + 1e-9) or 1j
             away, speed = (travel.place - down[0]) / normal, travel.velocity / normal
             self._line = normal, away.real, speed.real * self._build.beat
         for leg, (step, touch) in enumerate(zip(self.steps, touches, strict=True)):
@@ -166,25 +129,31 @@ class Stepper:
             else:
                 self._stand(dt, leg, touch)
 
-    def _lift(self) -> float:
-        build = self._build
-        extra = _EXTRA_LIFT * build.size if self.wary else 0.0
-        lift = min(max(min(build.lift + extra, build.wary_lift), self.least_lift), build.highest_lift)
-        return lift + (_RUNNING_LIFT * build.size - lift) * self.haste
+    def load_ramps(self) -> list[float]:
+        """From 0 to 1, how much of the weight each leg may take as it lands and before it lifts."""
+        ramp, cycle = 0.1 * self._stance, self._swing + self._stance
+        lifts = self._schedule.lifts if self.stepping and self._schedule else None
+        shares = [0.0] * len(self.steps)
+        for leg, step in enumerate(self.steps):
+            if step.contact is Contact.STANCE:
+                left = frac(lifts[leg] - self.phase) * cycle if lifts else math.inf
+                shares[leg] = clamp(min(step.since, left) / ramp, 0.1, 1.0)
+        return shares
 
     def _time(self, schedule: GaitSchedule, travel: Travel) -> None:
         """The swing takes what the joints need, and the stance what the legs' stroke allows."""
         build = self._build
-        fastest = max(abs(travel.velocity), abs(travel.wanted))
-        fastest += abs(travel.turn) * abs(build.homes[0])
-        self.haste = clamp((fastest / build.speed - _BRISK[0]) / (_BRISK[1] - _BRISK[0]), 0.0, 1.0)
-        self._swing = build.swing_time(self._lift()) * (1.0 - _HURRY * self.haste)
-        # A longer stride at this speed would need more of the joints than they have.
-        rate = build.rates[0][0] * _USABLE
-        self._swing = max(self._swing, 1.5 * _STROKE * build.size / max(rate - fastest / 2, 0.6 * rate) * min(self.haste * 2, 1.0))
-        ratio = schedule.duty / (1.0 - schedule.duty) if schedule.duty > 0.61 else _STANCE
-        stance = min(ratio * self._swing, _STROKE * build.size / (fastest + 1e-9))
-        flying = build.torque * clamp((fastest / build.speed - 0.5) / 0.5, 0.0, 1.0)
+        fastest = max(abs(travel.velocity), abs(travel.wanted)) + abs(travel.turn * build.homes[0])
+        self.haste = haste = _share(fastest / build.speed, _BRISK)
+        lift = build.lift
+        if self.wary:
+            lift = min(lift + _EXTRA_LIFT * build.size, build.wary_lift)
+        lift = min(max(lift, self.least_lift), build.highest_lift)
+        self._lift = lift + (_RUNNING_LIFT * build.size - lift) * haste
+        self._swing = max(build.swing_time(self._lift), build.stride_time(fastest))
+        ratio = schedule.duty / (1.0 - schedule.duty) if 0.61 < schedule.duty < 1.0 else _STANCE
+        stance = min(ratio * self._swing, STROKE * build.size / (fastest + 1e-9))
+        flying = build.torque * _share(fastest / build.speed, _FLYING)
         self._stance = max(stance, self._swing * (1.08 - 0.68 * flying))
         self.duty = self._stance / (self._stance + self._swing)
 
@@ -197,7 +166,7 @@ class Stepper:
             self.phase = schedule.lifts[first] - 1e-6
             return
         leader = steps[swinging[0]]
-        self.phase = schedule.lifts[swinging[0]] + leader.through * (1.0 - self.duty)
+        self.phase = schedule.lifts[swinging[0]] + leader.through * (1.0 - self.duty) + 1e-6
         if leader.through < 0.45:
             for leg in schedule.lifting(schedule.lifts[swinging[0]]):
                 if steps[leg].contact is Contact.STANCE:
@@ -205,134 +174,115 @@ class Stepper:
 
     def _run_clock(self, dt: float, wanted: bool, travel: Travel, touches: Sequence[Touch]) -> None:
         assert self._schedule is not None
-        steps, patience = self.steps, _LONGEST_WAIT * self._build.beat
+        steps, lifts, patience = self.steps, self._schedule.lifts, _LONGEST_WAIT * self._build.beat
         late = any(step.contact is Contact.SEARCH and step.since < patience for step in steps)
         advance = dt / (self._swing + self._stance) * (_SEARCH_CLOCK if late else 1.0)
-        lifts = self._schedule.lifts
-        spent = [
-            leg
-            for leg, (step, touch) in enumerate(zip(steps, touches, strict=True))
-            if step.contact is not Contact.SWING
-            and touch.stretch > _STRETCHED
-            and self.haste > 0.3
-            and ((step.place - self._home(leg, travel)) * travel.velocity.conjugate()).real < 0.0
-        ]
-        if spent:
-            # A trailing leg has run out of reach: its turn comes now.
-            self.phase = frac(lifts[spent[0]] - advance / 2)
+        spent = self._spent(travel, touches) if self.haste > 0.3 else None
+        if spent is not None:
+            self.phase = frac(lifts[spent] - advance / 2)
         due = [leg for leg, lift in enumerate(lifts) if frac(lift - self.phase) < advance]
         if due and not wanted:
             self.stepping = False
             return
-        if due and not spent and self.duty > 0.5 and len(due) * 2 >= len(steps):
-            # With no flight in the gait, the other legs must be down first.
-            if late or any(step.contact is Contact.SWING for step in steps):
-                return
+        # With no flight in the gait, one half of the legs waits for the other to land.
+        waits = spent is None and self.duty > 0.5 and len(due) * 2 >= len(steps)
+        if waits and (late or any(step.contact is Contact.SWING for step in steps)):
+            return
         for leg in due:
             if steps[leg].contact is not Contact.SWING:
                 self._take_off(leg, travel, touches[leg])
         self.phase = frac(self.phase + advance)
+
+    def _spent(self, travel: Travel, touches: Sequence[Touch]) -> int | None:
+        """A trailing leg that has run out of reach, whose turn to lift must come now."""
+        for leg, (step, touch) in enumerate(zip(self.steps, touches, strict=True)):
+            if touch.stretch > _STRETCHED and step.contact is not Contact.SWING:
+                home = travel.place + self._build.homes[leg] * cmath.rect(1.0, travel.heading)
+                if ((step.place - home) * travel.velocity.conjugate()).real < 0.0:
+                    return leg
+        return None
 
     def _take_off(self, leg: int, travel: Travel, touch: Touch) -> None:
         step, build = self.steps[leg], self._build
         x, y, z = touch.position
         step.contact, step.since, step.through = Contact.SWING, 0.0, 0.0
         step.start, step.start_height, step.duration = complex(x, y), z, self._swing
-        stride = max(abs(travel.velocity), abs(travel.wanted)) / build.speed
-        step.delay = clamp(0.5 - stride, 0.0, 0.25) * (1.0 if self.wary else 0.5)
+        # A slow foot rises before it moves on, so as not to stub what it stands against.
+        pace = max(abs(travel.velocity), abs(travel.wanted)) / build.speed
+        delay = clamp(0.5 - pace, 0.0, 0.25) * (1.0 if self.wary else 0.5)
+        step.travel, step.crest = (delay, 1.0 - 0.6 * delay), 0.5
         step.goal = self._neutral(leg, travel)
         rise = (self.slope.conjugate() * (step.goal - step.start)).real / 2
-        step.goal_height = z + rise
-        step.apex = z + max(rise, 0.0) + self._lift()
+        step.goal_height, step.apex = z + rise, z + max(rise, 0.0) + self._lift
         if self.map is not None:
-            self.map.plan(step, build.radii[leg])
-            climb = max(step.apex - z, step.apex - step.goal_height)
-            step.duration = max(self._swing, build.swing_time(climb))
-
-    def _home(self, leg: int, travel: Travel) -> complex:
-        return travel.place + self._build.homes[leg] * cmath.rect(1.0, travel.heading)
+            self.map.plan(leg, step, travel.heading, self._lift)
 
     def _neutral(self, leg: int, travel: Travel) -> complex:
-        step, build = self.steps[leg], self._build
-        left = (1.0 - step.through) * step.duration
-        beat, half = build.beat, self._stance / 2
+        """Where the foot should land, if the ground there is good."""
+        step, build, haste = self.steps[leg], self._build, self.haste
+        beat, half, left = build.beat, self._stance / 2, (1.0 - step.through) * step.duration
         place, velocity = travel.place + travel.velocity * left, travel.velocity
         if self._line is not None:
-            # Across a line of two feet, the body falls as a linear inverted pendulum.
+            # Across a line of two feet, the body falls as a pendulum until touchdown.
             normal, away, speed = self._line
             beats = min(left / beat, _HORIZON)
-            cosh, sinh = math.cosh(beats), math.sinh(beats)
-            place += normal * (away * (cosh - 1.0) + speed * (sinh - beats)) * (1.0 - self.haste)
-            velocity += normal * (away * sinh + speed * (cosh - 1.0)) / beat * (1.0 - self.haste)
+            cosh, sinh, normal = math.cosh(beats), math.sinh(beats), normal * (1.0 - haste)
+            place += normal * (away * (cosh - 1.0) + speed * (sinh - beats))
+            velocity += normal * (away * sinh + speed * (cosh - 1.0)) / beat
         steady = 1.0 - self._stance / beat / math.expm1(self._stance / beat)
-        steady += (half / beat - steady) * self.haste
+        steady += (half / beat - steady) * haste
         offset = beat * (steady * travel.wanted + _CATCH * (velocity - travel.wanted))
-        offset -= 1j * travel.turn * velocity * build.beat**2 + 0.3 * travel.behind
+        offset -= 1j * travel.turn * velocity * beat * beat + _CLOSING * travel.behind
         if not build.sidesteps:
             facing = cmath.rect(1.0, travel.heading)
             offset = (offset / facing).real * facing
-        if abs(offset) > _FURTHEST * build.size:
-            offset *= _FURTHEST * build.size / abs(offset)
         home = build.homes[leg] * cmath.rect(1.0, travel.heading + travel.turn * (left + half))
-        return place + home + offset
+        return place + home + shortened(offset, _FURTHEST * build.size)
 
     def _swing_on(self, dt: float, leg: int, travel: Travel, touch: Touch) -> None:
         step, build = self.steps[leg], self._build
         if self.haste > 0.5:
             step.duration = min(step.duration, self._swing)
-        step.through = through = step.through + dt / step.duration
-        if touch.pressed and through > _EARLIEST:
-            if touch.position[2] > step.goal_height + 0.1 * build.size and self.map is None:
-                self.wary = _WARY_FOR * build.beat
+        step.through += dt / step.duration
+        above = touch.position[2] - step.goal_height
+        if touch.pressed and step.through > step.crest + _EARLIEST:
+            if above > 0.1 * build.size:
+                self._stumble()
             self._land(leg, touch)
             return
         stride = step.goal - step.start
         if (touch.snag * stride.conjugate()).real > _SNAGGED * build.size * abs(stride):
-            if abs(travel.velocity) < 0.35 * build.speed and abs(travel.wanted) < 0.35 * build.speed:
-                self.wary = _WARY_FOR * build.beat
-        if through < 1.0 - step.delay:
+            self._stumble()
+        if step.through < step.travel[1] - 0.05:
             goal = self._neutral(leg, travel)
-            step.goal = goal if self.map is None else self.map.adjusted(step, goal)
-
-        span = 1.0 - 1.6 * step.delay
-        along, rate, gain = _smoothstep((through - step.delay) / span, span * step.duration)
-        # At speed, a foot has no time to match the ground's: it lands still moving forward.
-        drift = travel.velocity * (_SKID * self.haste)
-        stride = step.goal - step.start - drift * step.duration * 0.5
-        eased = min(through, 1.0)
-        step.place = step.start + stride * along + drift * step.duration * eased * eased * 0.5
-        velocity, acceleration = stride * rate + drift * eased, stride * gain + drift / step.duration
-        if through < 0.5:
-            base, climb, part = step.start_height, step.apex - step.start_height, 1.0
-            up, rising, lifting = _smoothstep(2.0 * through, step.duration / 2)
-        else:
-            # The descent is cut short of its end, so that the foot is still falling as it lands.
-            part = _LANDING if build.torque else 1.0
-            base, climb = step.apex, (step.goal_height - step.apex) / _smoothstep(part, 1.0)[0]
-            up, rising, lifting = _smoothstep((2.0 * through - 1.0) * part, step.duration / 2 / part)
-        step.height = base + climb * up
-        step.velocity = (velocity.real, velocity.imag, climb * rising)
-        step.acceleration = (acceleration.real, acceleration.imag, climb * lifting)
-        if through >= 1.0:
-            if touch.pressed is not None and self.haste > 0.5 and touch.position[2] < step.goal_height + 0.04 * build.size:
-                self._land(leg, touch)
-            elif touch.pressed is None:
-                self._land(leg, Touch((step.place.real, step.place.imag, step.height), None, 0j))
+            if self.map is None:
+                step.goal = goal
             else:
-                step.contact, step.since = Contact.SEARCH, 0.0
+                self.map.adjust(leg, step, goal, travel.heading)
+        step.follow_curve(travel.velocity * (_SKID * self.haste), _LANDING if build.torque else 1.0)
+        if step.through < 1.0:
+            return
+        if touch.pressed is None:
+            self._land(leg, Touch((step.place.real, step.place.imag, step.height)))
+        elif self.haste > 0.5 and above < 0.04 * build.size:
+            self._land(leg, touch)  # A run has no time to wait for the force to be felt.
+        else:
+            step.contact, step.since = Contact.SEARCH, 0.0
+
+    def _stumble(self) -> None:
+        if self.haste < 0.25:
+            self.wary = _WARY_FOR * self._build.beat
 
     def _search(self, dt: float, leg: int, touch: Touch) -> None:
         step, build = self.steps[leg], self._build
         if touch.pressed is not False:
             self._land(leg, touch)
             return
-        # The foot may not follow: it is at the end of its reach.
         speed = _SEARCH_SPEED * build.speed
+        # The foot may be at the end of its reach, and then the body must come down with it.
         step.height = max(step.height - speed * dt, touch.position[2] - 0.15 * build.size)
         step.velocity, step.acceleration = (0.0, 0.0, -speed), (0.0, 0.0, 0.0)
         step.ground = min(step.ground, touch.position[2] - build.radii[leg])
-        if step.since > 0.5 * build.beat and self.map is None:
-            self.wary = max(self.wary, 0.0)
 
     def _land(self, leg: int, touch: Touch) -> None:
         step = self.steps[leg]
@@ -349,14 +299,11 @@ class Stepper:
         if step.unloaded > _UNLOADED * build.beat:
             step.contact, step.since = Contact.SEARCH, 0.0
 
-    def load_ramps(self) -> list[float]:
-        """From 0 to 1, how much of the weight each leg may take as it lands and before it lifts."""
-        ramp, cycle = 0.1 * self._stance, self._swing + self._stance
-        shares = []
-        for leg, step in enumerate(self.steps):
-            left = math.inf
-            if self.stepping and self._schedule is not None:
-                left = frac(self._schedule.lifts[leg] - self.phase) * cycle
-            down = step.contact is Contact.STANCE
-            shares.append(down * clamp(min(step.since, left) / ramp, 0.1, 1.0))
-        return shares
+
+def _share(value: float, span: tuple[float, float]) -> float:
+    return clamp((value - span[0]) / (span[1] - span[0]), 0.0, 1.0)
+
+
+def shortened(vector: complex, most: float) -> complex:
+    """`vector`, cut to a length of at most `most`."""
+    return vector * (most / abs(vector)) if abs(vector) > most else vector

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robocn_ros.core.arrays import Floats
+from robocn_ros.core.rotations import to_matrix
 from robocn_ros.core.state import MotorCommand, Notice, RobotState
 from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.stepping import Stepper, Touch
@@ -33,13 +34,21 @@ class BodyTarget(NamedTuple):
 
 
 class Sensed(NamedTuple):
-    """An estimate, with its base as arrays in odom."""
+    """An estimate, with its base as arrays and its centre of mass as x + iy, in odom."""
 
     state: RobotState
+    com: complex
     position: Floats
     rotation: Floats
     velocity: Floats
     spin: Floats
+
+    @classmethod
+    def of(cls, state: RobotState) -> Sensed:
+        """Unpack an estimate."""
+        rotation, (x, y, _) = to_matrix(state.base_orientation), state.com
+        velocity, spin = np.dot((state.linear_velocity, state.angular_velocity), rotation.T)
+        return cls(state, complex(x, y), np.array(state.base_position), rotation, velocity, spin)
 
 
 class Actuation(abc.ABC):

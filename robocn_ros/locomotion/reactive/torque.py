@@ -17,8 +17,10 @@ from robocn_ros.core.state import Level, MotorCommand, Notice
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.force_qp import ForceDistribution
-from robocn_ros.locomotion.reactive.stepping import Contact, Stepper, Touch
+from robocn_ros.locomotion.reactive.step import Contact
+from robocn_ros.locomotion.reactive.stepping import Stepper, Touch
 from robocn_ros.locomotion.reactive.targets import Actuation, BodyTarget, Sensed, within_reach
+from robocn_ros.model.robot import Robot
 from robocn_ros.model.support import balanced
 
 # For x, y, z, roll, pitch and yaw, in beats.
@@ -29,18 +31,34 @@ _SWING_BANDWIDTH = 7.0  # radians a beat
 _MOTOR_PERIOD = 0.002  # s: kd must be stable in a motor's loop that runs no faster than this
 _LEAD = 0.008  # s from a reading to the middle of the tick in which its answer acts
 _STANCE_DAMPING = 0.5
+_SJ = 0.0
 _FAILED = Notice(Level.WARN, "force qp", "the force QP failed: the weight is shared evenly instead")
 
 
-def joint_gains(build: Build) -> tuple[Floats, Floats]:
+def _joint_inertias(robot: Robot) -> Floats:
+    """The joints' block of the mass matrix in the stance."""
+    full = pin.crba(robot.model, robot.model.createData(), robot.root_configuration(robot.stance))
+    upper = np.triu(full[6:, 6:])
+    matrix: Floats = upper + np.triu(upper, 1).T
+    return matrix
+
+
+def stable_damping(robot: Robot) -> Floats:
+    """The largest kd that a motor's own loop can apply to each joint without ringing."""
+    most: Floats = 1.0 / np.diag(np.linalg.inv(_joint_inertias(robot))) / _MOTOR_PERIOD
+    return most
+
+
+def _swing_gains(build: Build) -> tuple[Floats, Floats]:
     """The kp and kd that hold a swinging leg to its curve."""
-    moved, least = build.inertias
+    inertia = np.diag(_joint_inertias(build.robot)).copy()
     bandwidth = _SWING_BANDWIDTH / build.beat
-    inertia = moved.copy()
     for leg in build.robot.legs:
+        # A light shin is turned by a rotor as heavy as the hip's.
         joints = list(leg.joints)
-        inertia[joints] = np.sqrt(moved[joints] * moved[joints].max())
-    return inertia * bandwidth**2, np.minimum(1.4 * inertia * bandwidth, least / _MOTOR_PERIOD)
+        inertia[joints] = np.sqrt(inertia[joints] * inertia[joints].max())
+    damping = np.minimum(1.4 * inertia * bandwidth, stable_damping(build.robot))
+    return inertia * bandwidth**2, damping
 
 
 class TorqueActuation(Actuation):
@@ -51,7 +69,7 @@ class TorqueActuation(Actuation):
         self._build, self._legs = build, LegKinematics(robot)
         self._data = robot.model.createData()
         self._qp = ForceDistribution(build)
-        self._kp, self._kd = joint_gains(build)
+        self._kp, self._kd = _swing_gains(build)
         self._in_legs = self._legs.owns.any(axis=0)
         self._stiffness = np.array(_STIFFNESS) / build.beat**2
         self._damping = np.array(_DAMPING) / build.beat
@@ -63,13 +81,26 @@ class TorqueActuation(Actuation):
 
     def touches(self, sensed: Sensed, stepper: Stepper) -> list[Touch]:
         touches = []
-        shoulders = (self._build.shoulders.dot(self._build.robot.upright).dot(sensed.rotation.T) + sensed.position + sensed.velocity * _LEAD).tolist()
-        for foot, step, pushed, shoulder in zip(sensed.state.feet, stepper.steps, self._pushed, shoulders, strict=True):
+        shoulders = (
+            self._build.shoulders.dot(self._build.robot.upright).dot(sensed.rotation.T)
+            + sensed.position
+            + sensed.velocity * _LEAD
+        ).tolist()
+        for foot, step, pushed, shoulder in zip(
+            sensed.state.feet, stepper.steps, self._pushed, shoulders, strict=True
+        ):
             x, y, _ = foot.position
             # A foot that is given no load cannot be told from one in the air.
             idle = step.contact is Contact.STANCE and pushed < 0.2
             snag = step.place - complex(x, y)
-            touches.append(Touch(foot.position, foot.contact or idle, snag, math.dist(shoulder, foot.position) / self._build.reach))
+            touches.append(
+                Touch(
+                    foot.position,
+                    foot.contact or idle,
+                    snag,
+                    math.dist(shoulder, foot.position) / self._build.reach,
+                )
+            )
         return touches
 
     def command(
@@ -82,7 +113,9 @@ class TorqueActuation(Actuation):
 
         # Each foot's place, velocity and acceleration, as the root link sees them.
         ahead = sensed.position + sensed.velocity * _LEAD
-        curves = np.array([((s.place.real, s.place.imag, s.height), s.velocity, s.acceleration) for s in steps])
+        curves = np.array(
+            [((s.place.real, s.place.imag, s.height), s.velocity, s.acceleration) for s in steps]
+        )
         targets = curves[:, 0] + curves[:, 1] * _LEAD - ahead
         swinging = np.array([step.contact is not Contact.STANCE for step in steps], dtype=float)
         wanted = np.array(
@@ -96,7 +129,9 @@ class TorqueActuation(Actuation):
         velocity = np.concatenate([(0.0, 0.0, 0.0), state.angular_velocity, state.joint_velocities])
         if self._jacobians is not None:
             # J̇q̇: a leg that swings fast would otherwise fling its foot up.
-            wanted[2] -= (legs.jacobians - self._jacobians)[:, :3].dot(velocity) * (swinging[:, None] / dt)
+            wanted[2] -= (legs.jacobians - self._jacobians)[:, :3].dot(velocity) * (
+                (swinging * (1 - _SJ) + _SJ)[:, None] / dt
+            )
         self._jacobians = legs.jacobians
         moves, rates, gains = legs.joint_rates(wanted)
         goals = positions + moves.clip(-0.6, 0.6)
@@ -121,14 +156,16 @@ class TorqueActuation(Actuation):
         self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper
     ) -> Floats:
         """Linear, then angular, in odom."""
-        beat, com = self._build.beat, sensed.state.com
-        away = body.place - complex(com[0], com[1])
+        beat, away = self._build.beat, body.place - sensed.com
         away *= _STANDING_STIFFNESS / _STIFFNESS[0] if stepper.standing else 1.0
         low = body.height - float(sensed.position[2])
         turned = pin.log3(body.rotation.dot(sensed.rotation.T))
         error = np.array([away.real, away.imag, low, *turned.tolist()])
         slower = np.concatenate(
-            [(body.velocity.real, body.velocity.imag, body.climb) - sensed.velocity, body.spin - sensed.spin]
+            [
+                (body.velocity.real, body.velocity.imag, body.climb) - sensed.velocity,
+                body.spin - sensed.spin,
+            ]
         )
         acceleration: Floats = self._stiffness * (error + slower * _LEAD) + self._damping * slower
         # A payload shows as a lasting sag. In a flying gait the feet make up for their time aloft.
@@ -157,7 +194,15 @@ class TorqueActuation(Actuation):
         arms = (legs.feet - self._under - legs.com)[down]
         jacobians = legs.driven[down].reshape(3 * len(down), -1)
         shares = [ramps[leg] for leg in down]
-        forces = self._qp.forces(tuple(down), shares, arms, wrench, jacobians, bias)
+        forces = self._qp.forces(
+            tuple(down),
+            shares,
+            arms,
+            wrench,
+            jacobians,
+            bias,
+            rotation.dot(self._build.robot.upright[0]),
+        )
         if forces is None:
             self.notices = (_FAILED,)
             even = balanced(shares, [complex(x, y) for x, y, _ in arms.tolist()], 0j)
