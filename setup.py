@@ -42,6 +42,7 @@ EXTRAS = {
         "dynamixel-sdk>=4.0",
         "ftservo-python-sdk>=2.0",
         "adafruit-circuitpython-pca9685>=3.4",
+        "python-can>=4.3",
     ],
     "linkage": ["pymunk>=6"],
     "test": ["pytest>=7", "pytest-timeout", "pytest-xdist", "scipy", "setuptools"],

@@ -19,6 +19,7 @@ from collections.abc import Iterator
 
 from robocn_ros.cli.arguments import add_robot_arguments, print_warnings, read_setup
 from robocn_ros.cli.servos_arguments import USUAL_FILE, add_bus_arguments, angle, chosen_calibration
+from robocn_ros.cli.signals import DeferredSignals
 from robocn_ros.cli.terminal import printable, status
 from robocn_ros.core.errors import DriverError, InputError, suggestion
 from robocn_ros.drivers.servos.bench import BenchServo
@@ -29,6 +30,8 @@ from robocn_ros.drivers.servos.calibration import BusSettings, Calibration, Serv
 from robocn_ros.drivers.servos.calibration_file import write_calibration
 from robocn_ros.drivers.servos.checks import gait_poses
 from robocn_ros.drivers.servos.linkage import Linkage
+from robocn_ros.drivers.servos.robstride import MOTORS
+from robocn_ros.model.robot import Robot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where = parsers[jog].add_mutually_exclusive_group(required=True)
     where.add_argument("--to", type=angle, help="radians, or 30deg; with --id, 0 is the middle")
     where.add_argument("--by", type=angle, help="likewise; write a negative one as --by=-10deg")
+    parsers[jog].add_argument(
+        "--model", choices=MOTORS, type=str.lower, help="with --id, which RobStride motor it is"
+    )
     add_robot_arguments(parsers[calibrate], default="walker")
     parsers[calibrate].add_argument("--joint", action="append", help="calibrate this one again")
 
@@ -59,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def scan(arguments: argparse.Namespace, calibration: Calibration) -> int:
-    """List what is on the bus. Nothing is written to any servo."""
+    """List what is on the bus. Nothing is changed in any servo."""
     settings, found = _search(arguments, calibration)
     joints = {servo.address: name for name, servo in calibration.servos.items()}
     speed = "" if settings.is_pwm else f" at {settings.baud} baud"
@@ -77,19 +83,19 @@ def scan(arguments: argparse.Namespace, calibration: Calibration) -> int:
 
 
 def jog(arguments: argparse.Namespace, calibration: Calibration) -> int:
-    """Move one joint slowly, and leave it holding."""
+    """Move one joint slowly, and leave a servo holding. Any signal releases it."""
     settings, name = calibration.settings, arguments.joint
     if name is None:
-        name, servo = f"{settings.address_key} {arguments.id}", _bare_servo(arguments.id, settings)
+        name, servo = f"{settings.address_key} {arguments.id}", _bare_servo(arguments, settings)
     elif name in calibration.servos:
         name, servo = calibration.label(name), calibration.servos[name]
     else:
         hint = suggestion(name, calibration.servos)
         raise InputError(f"{arguments.file or USUAL_FILE} has no joint {name}{hint}")
-    with _opened(make_bus(settings, {name: servo})) as bus:
+    with DeferredSignals() as signals, _opened(make_bus(settings, {name: servo})) as bus:
         if arguments.joint is None and (reach := bus.inspect([servo.address])[servo.address].reach):
             servo = dataclasses.replace(servo, range=reach)
-        bench = BenchServo(bus, settings, servo, name)
+        bench = BenchServo(bus, settings, servo, name, signals.check)
         if arguments.to is not None:
             target = arguments.to
         elif bench.angle is not None:
@@ -102,8 +108,15 @@ def jog(arguments: argparse.Namespace, calibration: Calibration) -> int:
                 f"{name} may go from {low:.3f} to {high:.3f} rad, not to {target:.3f} "
                 "(degrees are written 30deg)"
             )
-        bench.move(servo.to_angle(target))
-    _say(f"{name} is holding {target:.3f} rad ({math.degrees(target):.1f}°): `off` releases it")
+        where = f"{target:.3f} rad ({math.degrees(target):.1f}°)"
+        with bench.released_on_error():
+            bench.move(servo.to_angle(target))
+            if settings.takes_torque:
+                bench.release()
+                _say(f"{name} went to {where}, and is limp: it holds only while it is commanded")
+            else:
+                _say(f"{name} is holding {where}: `off` releases it")
+            signals.check()
     return 0
 
 
@@ -120,13 +133,12 @@ def calibrate(arguments: argparse.Namespace, calibration: Calibration) -> int:
     with _opened(make_bus(calibration.settings, {})):
         _say("Support the robot with its legs free. Directions are the robot's own, and assume")
         _say("that the other joints of the leg are at their zeros too.")
-    guide = Guide(robot, lambda prompt: input(printable(prompt)), _say)
     for count, name in enumerate(
         arguments.joint or [n for n in names if n not in calibration.servos]
     ):
         _say(f"\n{name} ({names.index(name) + 1} of {len(names)})")
         try:
-            servo = guide.calibrate(calibration, name)
+            servo = _calibrate_joint(robot, calibration, name)
         except EOFError:
             raise InputError(f"the input ended at {name}: run this again to resume") from None
         calibration = Calibration(calibration.settings, {**calibration.servos, name: servo})
@@ -140,8 +152,22 @@ def calibrate(arguments: argparse.Namespace, calibration: Calibration) -> int:
     return 1 if misfits else 0
 
 
+def _calibrate_joint(robot: Robot, calibration: Calibration, name: str) -> Servo:
+    with DeferredSignals() as signals:
+        guide = Guide(robot, lambda prompt: signals.input(printable(prompt)), _say, signals.check)
+        servo = guide.calibrate(calibration, name)
+        signals.check()
+    return servo
+
+
 def off(arguments: argparse.Namespace, calibration: Calibration) -> int:
     """Release the torque of every servo. The robot will drop."""
+    with DeferredSignals():  # No signal may leave some of them on.
+        _say(f"Released {_release_all(arguments, calibration)} servos.")
+    return 0
+
+
+def _release_all(arguments: argparse.Namespace, calibration: Calibration) -> int:
     listed = {servo.address for servo in calibration.servos.values()}
     if listed:  # these need not wait for a scan
         with _opened(make_bus(calibration.settings, calibration.servos)) as bus:
@@ -154,8 +180,7 @@ def off(arguments: argparse.Namespace, calibration: Calibration) -> int:
         if failed := ", ".join(map(str, sorted({*bus.release(addresses), *unknown}))):
             key = settings.address_key
             raise DriverError(f"{key} {failed} may still have torque: cut the power")
-    _say(f"Released {len(addresses)} servos.")
-    return 0
+    return len(addresses)
 
 
 def _search(
@@ -165,10 +190,15 @@ def _search(
         return search(calibration, any_baud=arguments.baud is None)
 
 
-def _bare_servo(address: int, settings: BusSettings) -> Servo:
+def _bare_servo(arguments: argparse.Namespace, settings: BusSettings) -> Servo:
+    address = arguments.id
     if not 0 <= address <= settings.highest_address:
         raise InputError(f"the {settings.address_key} must be from 0 to {settings.highest_address}")
-    return Servo(address)
+    if settings.takes_torque and not arguments.model:
+        raise InputError(
+            f"give --model, one of {', '.join(MOTORS)}: a motor cannot be asked for it"
+        )
+    return Servo(address, model=arguments.model or "")
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ _HEX = re.compile(r" *0[xX][0-9a-fA-F]{1,2} *")
 def add_bus_arguments(parser: argparse.ArgumentParser) -> None:
     """Accept a bus, a calibration file, or both."""
     parser.add_argument("--bus", choices=BUSES, type=str.lower, help="the kind of servo")
-    parser.add_argument("--port", help="such as /dev/ttyUSB0, or /dev/i2c-1")
+    parser.add_argument("--port", help="such as /dev/ttyUSB0, /dev/i2c-1, or can0")
     parser.add_argument("--baud", help="for a serial bus; scan and off try the usual ones")
     parser.add_argument("--boards", help="I²C addresses of PCA9685s, such as 0x40,0x41")
     parser.add_argument("--file", help=f"the calibration file (default: {USUAL_FILE})")

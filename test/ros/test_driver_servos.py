@@ -2,8 +2,10 @@
 
 import contextlib
 import math
+import os
 import signal
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,7 +79,7 @@ def test_the_walker_drives_twelve_servos_and_lies_down_on_a_signal(graph, make, 
     graph.until(lambda: not any(rig.torques()), "the torque to go")
     took = time.monotonic() - signalled
     print(f"{run} of {len(goals)} matched, {1 / interval:.1f} Hz, released after {took:.2f} s")
-    assert took < 4
+    assert took < 8
     assert rig.pose() == pytest.approx(rig.robot.rest, abs=0.02)
     assert child.process.wait(30) == 0
 
@@ -155,18 +157,65 @@ def test_a_fault_or_an_emergency_stop_latches_until_arm(graph, driven):
 @pytest.mark.slow
 def test_a_servo_that_may_still_have_torque_is_named_before_the_process_ends(graph, driven):
     driven.wire[3].silent = True
-    driven.child.stop(signal.SIGTERM)
+    assert driven.child.stop(signal.SIGTERM) == 3
     assert "(id 3) may still have torque" in driven.child.output
 
 
 @pytest.mark.slow
-def test_a_signal_releases_servos_whose_adapter_was_out_for_a_moment(graph, driven):
+def test_a_signal_lays_down_a_robot_whose_adapter_was_out_for_a_moment(graph, driven):
     driven.wire.unplug()
     driven.reported("unplugged")
     driven.wire.plug()
     assert all(driven.torques())
-    driven.child.stop(signal.SIGTERM)
-    assert not any(driven.torques())
+    assert driven.child.stop(signal.SIGTERM) == 0
+    assert not any(driven.torques()) and driven.pose() == pytest.approx(driven.robot.rest, abs=0.02)
+
+
+@pytest.mark.slow
+def test_run_fails_and_says_so_if_its_frozen_driver_leaves_torque_on(graph, make):
+    rig = make("feetech")
+    child = graph.run("walker", f"servos:={rig.file}")
+    graph.logged(child, "driver]: active")
+    pid = child.process.pid
+    (driver,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    os.kill(int(driver), signal.SIGSTOP)
+    child.process.send_signal(signal.SIGINT)
+    assert child.process.wait(60) == 2 and all(rig.torques())
+    assert "may still have torque" in child.output and "robocn servos off" in child.output
+
+
+@pytest.mark.slow
+def test_deactivating_the_driver_alone_stops_the_gait_and_activating_it_resumes(graph, make):
+    rig = make("feetech")
+    commands = graph.record(JointState, "joint_commands")
+    graph.run("walker", f"servos:={rig.file}")
+    cmd_vel, forward = graph.publisher(Twist, "cmd_vel"), Twist()
+    forward.linear.x = 0.1
+
+    def until(condition, what):
+        graph.until(condition, what, meanwhile=lambda: cmd_vel.publish(forward))
+
+    def stepping():
+        hips = rig.pose()[1::3]
+        return all(rig.torques()) and abs(hips[0] - hips[1]) > 0.2
+
+    until(stepping, "the walk")
+    timer = graph.node.create_timer(0.05, lambda: cmd_vel.publish(forward))
+    assert graph.transition("driver", "deactivate")
+    graph.node.destroy_timer(timer)
+    assert not any(rig.torques()) and rig.pose() == pytest.approx(rig.robot.rest, abs=0.02)
+    hips = commands[-1].position[1::3]
+    assert abs(hips[0] - hips[1]) < 0.05
+    assert graph.transition("driver", "activate")
+    until(stepping, "the walk to go on")
+
+
+@pytest.mark.slow
+def test_servos_refuse_torque_control(graph, make):
+    rig = make("feetech")
+    child = graph.start("driver", servos=rig.file, control="torque")
+    assert child.process.wait(60) == 2 and "cannot apply a torque" in child.output
+    assert not any(rig.torques())
 
 
 @pytest.mark.slow

@@ -2,13 +2,9 @@ import importlib.util
 
 import pytest
 
-_LIBRARIES = ("dynamixel_sdk", "scservo_sdk", "adafruit_pca9685")
-
-
-@pytest.fixture(autouse=True)
-def _makers_libraries():
-    if missing := [name for name in _LIBRARIES if importlib.util.find_spec(name) is None]:
-        pytest.skip(f"needs {', '.join(missing)}: pip install '.[servos]'")
+_LIBRARIES = ("dynamixel_sdk", "scservo_sdk", "adafruit_pca9685", "can")
+# They need the makers' libraries: pip install '.[servos]'
+collect_ignore_glob = [] if all(map(importlib.util.find_spec, _LIBRARIES)) else ["test_*.py"]
 
 
 @pytest.fixture

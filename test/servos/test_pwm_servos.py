@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from robocn_ros.core.errors import DriverError
+from robocn_ros.core.errors import DriverError, MissingDependencyError
 from robocn_ros.core.state import Level
 from robocn_ros.drivers.servos.buses import make_bus
 from robocn_ros.drivers.servos.calibration import BusSettings, Calibration, Servo
@@ -181,3 +181,12 @@ def test_a_release_is_repeated_once_the_board_is_back(i2c):
 def test_a_bus_that_cannot_be_opened_is_explained(i2c, port, cause):
     with pytest.raises(DriverError, match=cause):
         make_driver(port=port).start()
+
+
+def test_a_missing_gpio_library_is_named(monkeypatch):
+    def as_on_a_pi(name):
+        raise RuntimeError("The platform library 'lgpio' was not found.\nTry: pip install lgpio")
+
+    monkeypatch.setattr("importlib.import_module", as_on_a_pi)
+    with pytest.raises(MissingDependencyError, match=r"rpi-lgpio.*Jetson.GPIO.*found. Try: pip"):
+        make_driver()

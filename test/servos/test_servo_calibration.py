@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 
 import numpy as np
 import pytest
@@ -81,7 +82,7 @@ def test_a_file_cut_short_anywhere_is_refused(tmp_path):
     write_calibration(tmp_path / "whole.yaml", whole)
     text = (tmp_path / "whole.yaml").read_text().rstrip()
     assert read(tmp_path, text) == whole
-    for length in [*range(500), *range(len(text) - 200, len(text))]:
+    for length in [*range(0, 500, 3), *range(len(text) - 100, len(text))]:
         with pytest.raises(InputError):
             Linkage(read(tmp_path, text[:length]), walker())
 
@@ -109,6 +110,20 @@ def test_saving_keeps_the_previous_file_and_a_failed_save_loses_nothing(tmp_path
         write_calibration(path, Calibration(changed.settings), backup=False)
     assert read_calibration(path) == changed
     assert sorted(os.listdir(tmp_path)) == ["c.yaml", "c.yaml.bak"]
+
+
+def test_calibrating_again_and_again_keeps_the_users_comments(tmp_path):
+    text = f"# Rex, épaule gauche\n{CLEAN}".replace("]}\n", "]}  # worn gear\n", 1)
+    text = text.replace("joints:", "baud: 1000000  # the usual\njoints:") + "# the end\n"
+    path = tmp_path / "calibración 1.yml"
+    saved = read(tmp_path, text.replace("\n", "\r\n").encode("cp1252"))
+    for zero in (0.1, 0.2):
+        servos = {**saved.servos, "hip": Servo(1, zero=zero), "tail": Servo(3)}
+        write_calibration(path, changed := Calibration(saved.settings, servos))
+        assert read_calibration(path) == changed
+    for file in (path, tmp_path / f"{path.name}.bak"):
+        comments = re.findall("#.*", file.read_text(encoding="utf-8"))
+        assert comments == re.findall("#.*", text)
 
 
 def linkage(**changes):

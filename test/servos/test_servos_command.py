@@ -1,19 +1,22 @@
 """`robocn servos`, with a scripted builder at the keyboard."""
 
+import itertools
 import math
 import re
+import signal
+import sys
 
 import numpy as np
 import pytest
+import serial
 
 from robocn_ros.cli.main import main
 from robocn_ros.drivers.servos.calibration_file import read_calibration, write_calibration
 from robocn_ros.drivers.servos.directions import directions, reference_pose
+from support.motor_bench import Clock, InstantWire
 from support.servo_firmware import Dynamixel, Feetech
 from support.servo_robot import KINDS, STEP, ServoRobot, walker
 from support.servo_wire import READ, Wire
-
-serial = pytest.importorskip("serial")
 
 
 @pytest.fixture
@@ -36,7 +39,7 @@ def wire(tmp_path):
 
 
 def test_scan_finds_the_baud_rate_lists_the_servos_and_writes_nothing(servos, wire):
-    bus = wire(*(Dynamixel(n, angle, 57600) for n, angle in [(1, 0.5), (7, 0), (7, 1), (252, 0)]))
+    bus = wire(*(Dynamixel(n, angle, 57600) for n, angle in [(1, 0.5), (7, 0), (7, -1), (252, 0)]))
     bus[252].put(0, 2, 350)
     status, said = servos("scan", "--bus", "dynamixel", "--port", bus.port)
     assert status == 1 and "at 57600 baud" in said
@@ -81,15 +84,65 @@ def test_jog_moves_one_joint_slowly_within_its_range_and_off_releases_it(servos,
         rig.wire.settle()
         assert rig.torques() == [False, True] + [False] * 10
         path = rig.goals()[:, 1]
-        assert path[-1] - path[0] == pytest.approx(math.radians(-6), abs=STEP)
-        assert np.abs(np.diff(path)).max() <= 0.5 * 0.02 + STEP
+        assert path[-1] - path[0] == pytest.approx(math.radians(-6), abs=rig.step_size)
+        assert np.abs(np.diff(path)).max() <= 0.5 * 0.02 + rig.step_size
         status, said = servos("jog", name, "--to", 30)
         assert status == 2 and "degrees are written 30deg" in said
         assert f"did you mean {name}" in servos("jog", name[:-1], "--to", 0)[1]
         rig.wire.servos.append(spare := KINDS[bus](40))
-        spare.write(64 if bus == "dynamixel" else 40, b"\x01")
+        spare.write(spare.torque_address, b"\x01")
         assert servos("off") == (0, "Released 13 servos.\n")
         assert not any(rig.torques())
+
+
+def signal_at(instant, number, action):
+    """Run `action` with a signal at that function call and each one after, once it is handled."""
+    calls, default = itertools.count(), signal.getsignal(number)
+
+    def trace(*_):
+        if signal.getsignal(number) is not default and next(calls) >= instant:
+            signal.raise_signal(number)
+
+    sys.setprofile(trace)
+    try:
+        return action(), next(calls)
+    finally:
+        sys.setprofile(None)
+
+
+@pytest.mark.parametrize("bus", KINDS)
+def test_a_signal_at_any_instant_of_jog_or_off_leaves_no_torque(servos, monkeypatch, bus):
+    servo = KINDS[bus](4)
+    InstantWire(monkeypatch, [servo], Clock(monkeypatch))
+    port = ("--bus", bus, "--port", "adapter")
+
+    def jog():
+        servo.angle = 0.0
+        return servos("jog", *port, "--id", 4, "--to", 0.03)
+
+    jog()  # The first also imports.
+    (status, _), calls = signal_at(math.inf, signal.SIGINT, jog)
+    assert status == 0 and servo.torque
+    signal_at(0, signal.SIGTERM, lambda: servos("off", *port))
+    assert not servo.torque
+    numbers = itertools.cycle([signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
+    for instant, number in zip(np.linspace(0, calls, 16), numbers, strict=False):
+        servo.reboot()
+        (status, said), _ = signal_at(instant, number, jog)
+        finished = status == 0 and "is holding" in said and instant > 0.95 * calls
+        assert finished or (status == 130 and not servo.torque)
+
+
+def test_a_hang_up_at_a_prompt_stops_the_pulses(servos, i2c, monkeypatch):
+    def builder(prompt):
+        if "Degrees to turn it" in prompt:
+            assert i2c.chips[0x40].pulse(0)
+            signal.raise_signal(signal.SIGHUP)
+        return ""
+
+    monkeypatch.setattr("builtins.input", builder)
+    assert servos("calibrate", "--bus", "pca9685", "--port", "1")[0] == 130
+    assert i2c.chips[0x40].pulse(0) is None
 
 
 def test_jog_lets_go_of_a_blocked_servo(servos, wire):

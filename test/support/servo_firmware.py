@@ -15,11 +15,14 @@ class Servo:
 
     top_speed = 6.0 * STEPS_PER_RADIAN
     reply_delay = 20e-6
+    middle, steps_per_radian = 2048, STEPS_PER_RADIAN
+    defined = range(256)
+    """The addresses that may be read."""
 
     def __init__(self, servo_id, angle=0.0, baud=1_000_000):
         self.id = servo_id
         self.baud = baud
-        self.position = 2048 + angle * STEPS_PER_RADIAN
+        self.angle = angle
         self.velocity = 0.0
         self.memory = bytearray(256)
         self.temperature = 35
@@ -31,15 +34,15 @@ class Servo:
 
     @property
     def angle(self):
-        return (self.position - 2048) / STEPS_PER_RADIAN
+        return (self.position - self.middle) / self.steps_per_radian
 
     @angle.setter
     def angle(self, angle):
-        self.position = 2048 + angle * STEPS_PER_RADIAN
+        self.position = self.middle + angle * self.steps_per_radian
 
     @property
     def goal_angles(self):
-        return [(goal - 2048) / STEPS_PER_RADIAN for goal in self.goals]
+        return [(goal - self.middle) / self.steps_per_radian for goal in self.goals]
 
     def get(self, address, size=1):
         return int.from_bytes(self.memory[address : address + size], "little")
@@ -58,6 +61,10 @@ class Servo:
 
 class Dynamixel(Servo):
     """An XL430-W250, protocol 2.0."""
+
+    goal_address, torque_address = 116, 64
+    runs = ((0, 14), (20, 28), (31, 38), (44, 56), (63, 66), (68, 71), (76, 86), (88, 92), (98, 99))
+    defined = frozenset(n for run in (*runs, (100, 102), (104, 147)) for n in range(*run))
 
     def __init__(self, *arguments, **options):
         super().__init__(*arguments, **options)
@@ -114,7 +121,8 @@ class Dynamixel(Servo):
         self.memory[address : address + len(data)] = data
 
     def status(self, data):
-        body = bytes([0x55, 0x80 if self.get(70) else 0]) + data
+        """With no data it is an access error."""
+        body = bytes([0x55, (0x80 if self.get(70) else 0) | (0 if data else 7)]) + data
         body = body.replace(b"\xff\xff\xfd", b"\xff\xff\xfd\xfd")
         packet = b"\xff\xff\xfd\x00" + struct.pack("<BH", self.id, len(body) + 2) + body
         return packet + struct.pack("<H", _crc(packet))
@@ -138,10 +146,12 @@ class Dynamixel(Servo):
 class Feetech(Servo):
     """An STS3215. It takes the worst case that the manual leaves open: a goal turns torque on."""
 
+    goal_address, torque_address = 42, 40
+
     def __init__(self, *arguments, **options):
         super().__init__(*arguments, **options)
         factory = {(0, 1): 3, (1, 1): 10, (3, 2): 777, (11, 2): 4095, (13, 1): 70, (16, 2): 1000}
-        for (address, size), value in {**factory, (18, 1): 12, (30, 1): 1}.items():
+        for (address, size), value in {**factory, (18, 1): 12, (30, 1): 1, (85, 1): 50}.items():
             self.put(address, size, value)
         self.reboot()
 
@@ -151,7 +161,7 @@ class Feetech(Servo):
     speed_limit = property(lambda self: self.get(46, 2) * self.speed_unit)
 
     def reboot(self):
-        self.memory[40:] = bytes(216)
+        self.memory[40:80] = bytes(40)
         self.put(48, 2, self.get(16, 2))
 
     def shut_down(self, bits):
@@ -200,6 +210,73 @@ class Feetech(Servo):
     @staticmethod
     def split(parameters):
         return parameters[0], parameters[1], parameters[2:]
+
+
+class Ax(Servo):
+    """An AX-12A, protocol 1.0. A goal turns its torque on, and it knows no sync read."""
+
+    middle, steps_per_radian = 512, 1024 / math.radians(300)
+    top_speed = 6.0 * steps_per_radian
+    goal_address, torque_address = 30, 24
+    defined = frozenset([*range(10), *range(11, 19), *range(24, 45), *range(46, 50)])
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        factory = {(0, 2): 12, (5, 1): 250, (8, 2): 1023, (11, 1): 70, (14, 2): 1023, (16, 1): 2}
+        for (address, size), value in factory.items():
+            self.put(address, size, value)
+        self.reboot()
+
+    torque = driving = property(lambda self: self.get(24) == 1 and self.get(34, 2) > 0)
+    goal = property(lambda self: self.get(30, 2))
+    speed_unit = 0.111 * math.tau / 60 * steps_per_radian
+    speed_limit = property(lambda self: self.get(32, 2) * self.speed_unit)
+    reply_delay = property(lambda self: self.get(5) * 2e-6)
+
+    def reboot(self):
+        self.memory[24:], self.alarm = bytes(232), 0
+        self.put(30, 2, round(self.position))
+        self.put(34, 2, self.get(14, 2))
+
+    def shut_down(self, bits):
+        self.alarm |= bits
+        self.put(34, 2, 0)
+
+    def pass_time(self, dt):
+        self.move(dt)
+        if self.temperature > self.get(11):
+            self.shut_down(0x04)
+
+    def read(self, address, size):
+        speed = round(self.velocity / self.speed_unit)
+        self.put(36, 2, round(self.position))
+        self.put(38, 2, min(abs(speed), 1023) | (0x400 if speed < 0 else 0))
+        self.put(42, 1, 119)
+        self.put(43, 1, self.temperature)
+        return bytes(self.memory[address : address + size])
+
+    def write(self, address, data):
+        had_torque = self.torque
+        if address == 30:
+            if not self.get(6, 2) <= int.from_bytes(data[:2], "little") <= self.get(8, 2):
+                return
+            self.goals.append(int.from_bytes(data[:2], "little"))
+            self.memory[24] = 1
+        self.memory[address : address + len(data)] = data
+        if self.torque and not had_torque:
+            self.lunges.append(abs(self.goal - self.position))
+
+    def status(self, data):
+        body = bytes([self.id, len(data) + 2, self.alarm | (0 if data else 0x08)]) + data
+        return b"\xff\xff" + body + bytes([~sum(body) & 0xFF])
+
+    @staticmethod
+    def take_packet(buffer):
+        packet = Feetech.take_packet(buffer)
+        assert packet is None or packet[1] != 0x82, "an AX servo has no sync read"
+        return packet
+
+    split = staticmethod(Feetech.split)
 
 
 def _crc_of_byte(byte):

@@ -8,10 +8,10 @@ import numpy as np
 
 from robocn_ros.drivers.servos.calibration import BusSettings, Calibration, Servo
 from robocn_ros.machines.loading import load_setup
-from support.servo_firmware import Dynamixel, Feetech
+from support.servo_firmware import Ax, Dynamixel, Feetech
 from support.servo_wire import Wire
 
-KINDS = {"dynamixel": Dynamixel, "feetech": Feetech}
+KINDS = {"dynamixel": Dynamixel, "feetech": Feetech, "dynamixel-ax": Ax}
 STEP = math.tau / 4096
 
 
@@ -20,9 +20,9 @@ def walker():
     return load_setup("walker").robot()
 
 
-def mountings(first_address=1, travel=math.tau):
+def mountings(first_address=1, travel=5.2, robot=None):
     """Servos that sit near the middle of their travel when the robot stands."""
-    robot, servos = walker(), {}
+    robot, servos = robot or walker(), {}
     for index, name in enumerate(robot.joint_names):
         sign, off_centre = (1, -1, -1, 1, 1)[index % 5], 0.01 * (index - 6)
         stance, reach = robot.stance[index], travel / 2 - 0.1
@@ -42,6 +42,7 @@ class ServoRobot:
     def __init__(self, folder, bus, pose=None, **settings):
         self.robot = walker()
         self.servos = mountings()
+        self.step_size, self._middle = 1 / KINDS[bus].steps_per_radian, KINDS[bus].middle
         self._sign, self._zero = np.array([(s.sign, s.zero) for s in self.servos.values()]).T
         angles = self._zero + self._sign * (self.robot.stance if pose is None else pose)
         emulated = [KINDS[bus](index + 1, angle) for index, angle in enumerate(angles)]
@@ -64,7 +65,7 @@ class ServoRobot:
     def goals(self, first=0):
         """Each sync write from the `first` on, as a row of joint positions."""
         steps = np.array([goals[:12] for _, goals in self.wire.frames[first:]]).reshape(-1, 12)
-        return ((steps - 2048) * STEP - self._zero) * self._sign
+        return ((steps - self._middle) * self.step_size - self._zero) * self._sign
 
     def pose(self):
         """Where the joints really are."""
@@ -87,4 +88,4 @@ class ServoRobot:
 
     def worst_lunge(self):
         """The farthest that any goal was from its horn as torque came on, in radians."""
-        return STEP * max(lunge for servo in self.wire.servos for lunge in servo.lunges)
+        return self.step_size * max(lunge for servo in self.wire.servos for lunge in servo.lunges)

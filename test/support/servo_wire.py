@@ -27,6 +27,8 @@ class Wire:
         latency: Seconds that the adapter keeps replies back.
     """
 
+    now = staticmethod(time.monotonic)
+
     def __init__(self, port, servos):
         self.port = str(port)
         self.servos = list(servos)
@@ -96,7 +98,7 @@ class Wire:
         return struct.unpack("I", fcntl.ioctl(self._slave, _TCGETS2, bytes(44))[40:])[0]
 
     def _handle(self, target, instruction, parameters, length):
-        now, baud = time.monotonic(), self._baud()
+        now, baud = self.now(), self._baud()
         listening = collections.defaultdict(list)
         for servo in self.servos:
             if servo.baud == baud and not servo.silent:
@@ -113,7 +115,7 @@ class Wire:
             for start in range(0, len(rest), size + 1):
                 for servo in listening[rest[start]]:
                     servo.write(address, rest[start + 1 : start + 1 + size])
-            if address in (116, 42):
+            if address == self._kind.goal_address:
                 self.frames.append((now, [servo.goal for servo in self.servos]))
         else:
             assert instruction == REBOOT, f"instruction {instruction:#x} is not emulated"
@@ -134,7 +136,8 @@ class Wire:
 
 
 def _reply(servo, address, size):
-    packet = servo.status(servo.read(address, size))
+    is_defined = all(each in servo.defined for each in range(address, address + size))
+    packet = servo.status(servo.read(address, size) if is_defined else b"")
     if servo.bad_checksums:
         servo.bad_checksums -= 1
         return packet[:-1] + bytes([packet[-1] ^ 0x10])

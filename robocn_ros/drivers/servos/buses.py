@@ -8,17 +8,25 @@ from collections.abc import Mapping
 from robocn_ros.core.errors import DriverError
 from robocn_ros.drivers.servos.bus import Bus, Inspection
 from robocn_ros.drivers.servos.calibration import BusSettings, Calibration, Servo
-from robocn_ros.drivers.servos.control_tables import DYNAMIXEL, FEETECH
-from robocn_ros.drivers.servos.dynamixel import DynamixelBus
-from robocn_ros.drivers.servos.feetech import FeetechBus
 from robocn_ros.drivers.servos.pca9685 import Pca9685Bus
+from robocn_ros.drivers.servos.robstride import RobStrideBus
+from robocn_ros.drivers.servos.serial.dynamixel import DynamixelBus
+from robocn_ros.drivers.servos.serial.dynamixel_ax import AxBus
+from robocn_ros.drivers.servos.serial.feetech import FeetechBus
+
+_SERIAL: dict[str, type[DynamixelBus | AxBus | FeetechBus]] = {
+    "dynamixel": DynamixelBus,
+    "dynamixel-ax": AxBus,
+    "feetech": FeetechBus,
+}
 
 
 def make_bus(settings: BusSettings, servos: Mapping[str, Servo]) -> Bus:
     """The bus that the settings name, not yet open."""
-    if settings.is_pwm:
-        return Pca9685Bus(settings, {servo.address: servo for servo in servos.values()})
-    return DynamixelBus(settings) if settings.bus == "dynamixel" else FeetechBus(settings)
+    if settings.bus in _SERIAL:
+        return _SERIAL[settings.bus](settings)
+    kind = Pca9685Bus if settings.is_pwm else RobStrideBus
+    return kind(settings, {servo.address: servo for servo in servos.values()})
 
 
 def search(calibration: Calibration, any_baud: bool) -> tuple[BusSettings, dict[int, Inspection]]:
@@ -27,7 +35,7 @@ def search(calibration: Calibration, any_baud: bool) -> tuple[BusSettings, dict[
     Returns the settings that worked, and what was found.
     """
     settings = calibration.settings
-    others = (DYNAMIXEL if settings.bus == "dynamixel" else FEETECH).bauds if any_baud else ()
+    others = _SERIAL[settings.bus].table.bauds if any_baud and settings.bus in _SERIAL else ()
     bauds = dict.fromkeys([settings.baud, *others])
     for baud in bauds:
         tried = settings.updated(baud=baud)
@@ -35,7 +43,8 @@ def search(calibration: Calibration, any_baud: bool) -> tuple[BusSettings, dict[
             bus.open()
             if found := bus.scan():
                 return tried, found
+    hint = "; an AX-12 or AX-18 takes --bus dynamixel-ax" if settings.bus == "dynamixel" else ""
     raise DriverError(
         f"no {settings.bus} servo answers on {settings.port} at {', '.join(map(str, bauds))} baud: "
-        "check the servos' own power supply and the cable"
+        f"check the servos' own power supply and the cable{hint}"
     )

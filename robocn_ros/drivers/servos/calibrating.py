@@ -28,10 +28,19 @@ _YES_OR_NO = Declaration("word", "", "", choices=("y", "n", "yes", "no"))
 
 
 class Guide:
-    """Asks with `ask(prompt)` and tells with `say(text)`. People answer in degrees."""
+    """Asks with `ask(prompt)` and tells with `say(text)`. People answer in degrees.
 
-    def __init__(self, robot: Robot, ask: Callable[[str], str], say: Callable[[str], None]) -> None:
-        self._robot, self._ask, self._say = robot, ask, say
+    `checkpoint` is called while a servo moves, and may raise to stop it.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        ask: Callable[[str], str],
+        say: Callable[[str], None],
+        checkpoint: Callable[[], None],
+    ) -> None:
+        self._robot, self._ask, self._say, self._checkpoint = robot, ask, say, checkpoint
 
     def calibrate(self, calibration: Calibration, name: str) -> Servo:
         """Find a joint's servo, zero and sign. A ratio, mix or range that it has is kept.
@@ -47,11 +56,11 @@ class Guide:
             if settings.is_pwm:
                 free = dataclasses.replace(servo, sign=1, zero=0.0, ratio=1.0)
                 free = dataclasses.replace(free, range=(-servo.travel / 2, servo.travel / 2))
-                bench = BenchServo(bus, settings, free, label)
+                bench = BenchServo(bus, settings, free, label, self._checkpoint)
                 try:
                     angle, position, sign = self._by_nudging(bench, free, told)
                 finally:
-                    bus.release([servo.address])
+                    bench.release()
                 reach = free.range
             else:
                 angle, position, sign = self._by_hand(bus, servo.address, label, told)
@@ -74,7 +83,11 @@ class Guide:
             )
             last = [Servo(-1 if settings.is_pwm else 0), *calibration.servos.values()][-1]
             servo = Servo(
-                last.address + 1, range=tuple(limits), pulse=last.pulse, travel=last.travel
+                last.address + 1,
+                range=tuple(limits),
+                pulse=last.pulse,
+                travel=last.travel,
+                model=last.model,
             )
         addresses = Declaration("whole", 0, "", low=0, high=settings.highest_address)
         while (
@@ -82,6 +95,9 @@ class Guide:
         ) in taken:
             self._say(f"  That is the servo of {taken[address]}.")
         servo = dataclasses.replace(servo, address=address)
+        if settings.takes_torque:
+            model = self._get("Its model, such as rs02", KEYS["model"], servo.model)
+            return dataclasses.replace(servo, model=model)
         if not settings.is_pwm:
             return servo
         usual = ", ".join(f"{width:g}" for width in servo.pulse)

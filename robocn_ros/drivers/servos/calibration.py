@@ -11,10 +11,12 @@ from dataclasses import dataclass, field
 
 from robocn_ros.config.settings import Conflicts, Settings, setting
 
-BUSES = ("dynamixel", "feetech", "pca9685")
+BUSES = ("dynamixel", "dynamixel-ax", "feetech", "pca9685", "robstride")
 HIGHEST_ID = 252
 CHANNELS = 16
 """On one PCA9685."""
+_AUTO = {"max_speed": (8.0, 50.0), "watchdog": (0.25, 0.05), "max_temperature": (65.0, 90.0)}
+"""What `auto` is for position servos, and for torque motors."""
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,10 @@ class BusSettings(Settings):
     """The top of a calibration file."""
 
     bus: str = setting("word", "dynamixel", "The kind of servo.", choices=BUSES)
-    port: str = setting("text", "", "The serial adapter, or the I²C bus.")
-    baud: int = setting("whole", 1_000_000, "A serial bus's speed.", low=9600, high=4_500_000)
+    port: str = setting("text", "", "The serial adapter, the I²C bus, or the CAN interfaces.")
+    baud: int = setting("whole", 1_000_000, "The bus's bit rate.", low=9600, high=4_500_000)
     max_speed: float = setting(
-        "real", 8.0, "The fastest that any servo is told to turn.", unit="rad/s", low=0.1, high=50
+        "real", None, "The fastest that any servo is told to turn.", unit="rad/s", low=0.1, high=50
     )
     approach_speed: float = setting(
         "real",
@@ -36,13 +38,13 @@ class BusSettings(Settings):
         high=5,
     )
     watchdog: float = setting(
-        "real", 0.25, "Hold the pose when commands stop this long.", unit="s", low=0.02, high=2
+        "real", None, "Commands have stopped after this long.", unit="s", low=0.02, high=2
     )
     reply_timeout: float = setting(
         "real", 0.1, "A servo that is silent this long is a fault.", unit="s", low=0.02, high=2
     )
     max_temperature: float = setting(
-        "real", 65.0, "Lie down when a servo is this hot.", unit="°C", low=30, high=100
+        "real", None, "Lie down when a servo is this hot.", unit="°C", low=30, high=100
     )
     boards: tuple[float, ...] = setting(
         "reals", (0x40,), "The I²C address of each PCA9685.", low=0x40, high=0x7F
@@ -53,6 +55,17 @@ class BusSettings(Settings):
     oscillator: float = setting(
         "real", 25e6, "The PCA9685's clock, if you have measured it.", unit="Hz", low=2e7, high=3e7
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, values in _AUTO.items():
+            if getattr(self, name) is None:
+                vars(self)[name] = values[self.takes_torque]
+
+    @property
+    def takes_torque(self) -> bool:
+        """Whether the motors apply an effort with gains, and are not position servos."""
+        return self.bus == "robstride"
 
     @property
     def is_pwm(self) -> bool:
@@ -85,6 +98,7 @@ class Servo:
         range: The safe values of the joint, plus its mix if it has one.
         ratio: Radians of the servo to one of the joint.
         pulse, travel: A PWM servo's shortest and longest pulse in µs, and the angle between them.
+        model: A torque motor's, which it cannot be asked for.
     """
 
     address: int
@@ -95,6 +109,7 @@ class Servo:
     mix: Mapping[str, float] = field(default_factory=dict)
     pulse: tuple[float, float] = (500.0, 2500.0)
     travel: float = math.pi
+    model: str = ""
 
     def to_angle(self, position: float) -> float:
         """The servo's angle, given the joint plus its mix."""

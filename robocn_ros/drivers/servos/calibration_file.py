@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 from collections.abc import Collection, Mapping
@@ -11,9 +12,10 @@ from typing import Any
 from robocn_ros.config.raw_values import RawValue, build_settings
 from robocn_ros.config.settings import Declaration
 from robocn_ros.config.text_file import read_text, write_text
-from robocn_ros.config.yaml_file import Table, read_yaml, yaml_value
+from robocn_ros.config.yaml_file import Table, edited_yaml, read_yaml
 from robocn_ros.core.errors import InputError, SettingsError, suggestion
 from robocn_ros.drivers.servos.calibration import BusSettings, Calibration, Servo
+from robocn_ros.drivers.servos.robstride import MOTORS
 
 VERSION = 1
 MOST_SERVOS = 253
@@ -26,8 +28,12 @@ KEYS = {
     "range": Declaration("reals", (), "Safe range.", "rad", -math.tau, math.tau, length=2),
     "pulse": Declaration("reals", (), "Pulse range.", "µs", 300, 2900, length=2),
     "travel": Declaration("real", 0, "Angle over the pulse range.", "rad", 0.5, math.tau),
+    "model": Declaration("word", "", "The torque motor.", choices=tuple(MOTORS)),
 }
-_PWM_KEYS = ("pulse", "travel")
+_HEADING = (
+    "# robocn servo calibration. Angles are radians, pulses microseconds.\n"
+    "# servo angle = zero + sign * ratio * (joint + mix), from the middle of its travel\n"
+)
 _FACTOR = Declaration("real", 0, "A joint's share in a mix.", low=-100, high=100)
 _VERSION = Declaration("whole", VERSION, "The file's format.")
 
@@ -92,6 +98,11 @@ def _cut_short_hint(key: str, table: Collection[str]) -> str:
     return "" if suggestion(key, set(table) - {key}) else ": is the file cut short?"
 
 
+def _keys_for(settings: BusSettings) -> list[str]:
+    applies = {"pulse": settings.is_pwm, "travel": settings.is_pwm, "model": settings.takes_torque}
+    return [key for key in KEYS if applies.get(key, True)]
+
+
 def _read_servo(
     joints: Table, name: str, settings: BusSettings, problems: list[str]
 ) -> Servo | None:
@@ -101,7 +112,7 @@ def _read_servo(
         return None
     keys = {
         address: Declaration("whole", 0, "Its address.", low=0, high=settings.highest_address),
-        **{key: KEYS[key] for key in KEYS if settings.is_pwm or key not in _PWM_KEYS},
+        **{key: KEYS[key] for key in _keys_for(settings)},
     }
     wrong = {key: "is missing" for key in keys if key not in entry and key != "ratio"}
     values: dict[str, Any] = {}
@@ -129,32 +140,31 @@ def _read_mix(value: object, name: str) -> dict[str, float]:
 
 
 def write_calibration(path: str | Path, calibration: Calibration, backup: bool = True) -> None:
-    """Save atomically. With `backup`, a file that was there is kept as PATH.bak."""
-    settings = calibration.settings
-    changed = {
-        name: value
-        for name, value in vars(settings).items()
-        if name in ("bus", "port") or value != settings.declarations()[name].default
-    }
-    lines = [
-        "# robocn servo calibration. Angles are radians, pulses microseconds.",
-        "# servo angle = zero + sign * ratio * (joint + mix), from the middle of its travel",
-        f"version: {VERSION}",
-        *(f"{name}: {_setting_text(name, value)}" for name, value in changed.items()),
-        "joints:" if calibration.servos else "joints: {}",
-    ]
+    """Save atomically. A calibration that is there keeps its comments and its layout.
+
+    With `backup`, the file that was there is kept as PATH.bak.
+    """
+    settings, usual = calibration.settings, BusSettings(bus=calibration.settings.bus)
+    text, saved = _HEADING + f"version: {VERSION}\n", dict[str, Any]()
+    if os.path.isfile(os.path.expanduser(path)):
+        if backup:
+            write_text(f"{path}.bak", read_text(path))
+        with contextlib.suppress(InputError):  # What cannot be read has no layout to keep.
+            saved, text = read_yaml(path), read_text(path)
+    values: dict[str, Any] = {"version": VERSION}
+    for name, value in vars(settings).items():
+        if name in ("bus", "port", *saved) or value != getattr(usual, name):
+            values[name] = [int(board) for board in value] if name == "boards" else value
     # A line a joint, in braces: a file cut short anywhere cannot read as other numbers.
-    for name, servo in calibration.servos.items():
-        entry: dict[str, Any] = {settings.address_key: servo.address}
-        entry |= {k: getattr(servo, k) for k in KEYS if settings.is_pwm or k not in _PWM_KEYS}
-        entry |= {"mix": dict(servo.mix)} if servo.mix else {}
-        lines.append(f"  {yaml_value(name)}: {yaml_value(entry)}")
-    if backup and os.path.isfile(os.path.expanduser(path)):
-        write_text(f"{path}.bak", read_text(path))
-    write_text(path, "\n".join(lines) + "\n")
-
-
-def _setting_text(name: str, value: Any) -> str:
-    if name == "boards":
-        return "[" + ", ".join(f"{int(board):#04x}" for board in value) + "]"
-    return yaml_value(value)
+    values["joints"] = {
+        name: {
+            settings.address_key: servo.address,
+            **{key: getattr(servo, key) for key in _keys_for(settings)},
+            **({"mix": dict(servo.mix)} if servo.mix else {}),
+        }
+        for name, servo in calibration.servos.items()
+    }
+    if "boards" in values and "boards" not in saved:  # as the boards are marked
+        text = text.rstrip() + f"\nboards: [{', '.join(map(hex, values['boards']))}]\n"
+    text = edited_yaml(text, {**values, "joints": saved.get("joints", {})})
+    write_text(path, edited_yaml(text, values))

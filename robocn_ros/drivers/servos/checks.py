@@ -55,7 +55,7 @@ def servo_problems(found: Inspection, servo: Servo, settings: BusSettings) -> li
         )
     if found.reading is None:
         return problems
-    angle, _, _, temperature = found.reading
+    angle, temperature = found.reading.angle, found.reading.temperature
     if not max(least, low - STRAY) <= angle <= min(most, high + STRAY):
         problems.append(
             f"is at {servo.to_position(angle):.2f} rad, outside its range: move it by hand, or "

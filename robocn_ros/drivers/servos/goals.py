@@ -56,14 +56,14 @@ class Goals:
         self._origin, self._last = self.angles, targets
         self._elapsed, self._duration = 0.0, seconds
 
-    def step(self, targets: Floats, dt: float) -> None:
-        """Move the goals on by `dt` seconds."""
+    def step(self, targets: Floats, dt: float, detour: Floats | float = 0.0) -> None:
+        """Move the goals on by `dt` seconds. A `detour` is added at full speed, and is no leap."""
         if self._last is None or self._leaps(targets - self._last, dt):
             self.join(targets)
         self._last = targets
         self._elapsed += dt
-        wanted = np.clip(targets, *self._limits)
-        self.outside = np.abs(wanted - targets) > 1e-3
+        wanted = np.clip(targets + detour, *self._limits)
+        self.outside = np.abs(wanted - targets - detour) > 1e-3
         if not self.joined:
             wanted = self._origin + ease(self._elapsed / self._duration) * (wanted - self._origin)
         reach = self._speed * dt

@@ -25,7 +25,6 @@ class Health:
         faults: Latched, by address; None is the port.
         failed: The servos that must be sent no more goals. A hot one still follows them.
         unreleased: The servos that were told to cut their torque, and have not confirmed it.
-        overheated: A servo has reached `max_temperature`.
     """
 
     def __init__(self, calibration: Calibration) -> None:
@@ -34,11 +33,21 @@ class Health:
         self.faults: dict[int | None, str] = {}
         self.failed: set[int] = set()
         self.unreleased: list[int] = []
-        self.overheated = False
+        self._overheated: set[int] = set()
         self._calibration = calibration
         self._joints = {servo.address: name for name, servo in calibration.servos.items()}
         self._hot: collections.Counter[int] = collections.Counter()
         self._warnings: dict[str, tuple[float, str]] = {}
+
+    @property
+    def sound(self) -> bool:
+        """Whether commands may be followed: nothing has gone wrong but heat."""
+        return not self.failed and self.faults.keys() <= self._overheated
+
+    @property
+    def overheated(self) -> bool:
+        """Whether a servo has reached `max_temperature`."""
+        return bool(self._overheated)
 
     def clear(self) -> None:
         """Forget the faults."""
@@ -46,14 +55,14 @@ class Health:
         self.failed.clear()
         self.unreleased = []
         self._hot.clear()
-        self.overheated = False
+        self._overheated.clear()
 
     def take(self, feedback: Feedback, powered: bool) -> None:
         """Note one tick's feedback. Without torque nothing is a fault."""
         for address, fault in feedback.faults.items():
             self.readings.pop(address, None)
             if powered:
-                self.failed.add(address)
+                self.failed |= {address}.difference(feedback.stalled)
                 self.faults.setdefault(address, fault)
         self.readings.update(feedback.readings)
         limit = self._calibration.settings.max_temperature
@@ -61,7 +70,7 @@ class Health:
             is_hot = powered and (reading.temperature or 0) >= limit
             self._hot[address] = self._hot[address] + 1 if is_hot else 0
             if self._hot[address] >= _HOT_READINGS:
-                self.overheated = True
+                self._overheated.add(address)
                 self.faults.setdefault(address, f"is overheating, at {reading.temperature:g} °C")
 
     def warn(self, topic: str, text: str) -> None:

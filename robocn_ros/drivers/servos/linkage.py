@@ -6,6 +6,7 @@ import numpy as np
 
 from robocn_ros.core.arrays import Flags, Floats
 from robocn_ros.core.errors import SettingsError, suggestion
+from robocn_ros.drivers.servos.bus import Rating
 from robocn_ros.drivers.servos.calibration import Calibration
 from robocn_ros.model.robot import Robot
 
@@ -37,7 +38,7 @@ class Linkage:
                 mix[row, self.names.index(name)] = factor
         if np.linalg.cond(mix) > 1e4:
             raise SettingsError(
-                "mix: two servos follow the same sum of joints, so one is left free"
+                "two servos follow the same sum of joints, so one is left free", setting="mix"
             )
         self._zero = np.array([servo.zero for servo in self._servos])
         self._forward = np.array([[s.sign * s.ratio] for s in self._servos]) * mix
@@ -50,9 +51,16 @@ class Linkage:
         """How messages name a servo."""
         return self._calibration.label(self.names[index])
 
-    def not_finite(self, joints: Floats) -> Flags:
-        """Which servos' own joints are NaN or infinite."""
-        return ~np.isfinite(joints[self._robot.actuated])
+    def not_finite(self, rows: Floats) -> Flags:
+        """Which servos' own joints are NaN or infinite in any of these rows."""
+        sound: Flags = np.isfinite(rows[:, self._robot.actuated]).all(axis=0)
+        return ~sound
+
+    def ratings(self, kp: Floats, kd: Floats) -> list[Rating]:
+        """Each servo's limits, and its share of these joint gains."""
+        efforts = np.abs(self._backward.T) @ self._robot.effort[self._robot.actuated]
+        rows = np.array([self.speed, efforts, self.to_servo_gains(kp), self.to_servo_gains(kd)])
+        return [Rating(*row) for row in rows.T.tolist()]
 
     def to_servos(self, joints: Floats) -> Floats:
         """Servo angles for joint positions in the order of Robot.joint_names, or rows of them."""
@@ -69,6 +77,22 @@ class Linkage:
     def to_joint_speeds(self, speeds: Floats) -> Floats:
         """Velocities of every joint."""
         return self.to_joints(self._zero + speeds) - self.to_joints(self._zero)
+
+    def to_servo_efforts(self, efforts: Floats) -> Floats:
+        """The servos' torques that give these joint efforts."""
+        torques: Floats = efforts[self._robot.actuated] @ self._backward
+        return torques
+
+    def to_joint_efforts(self, torques: Floats) -> Floats:
+        """Efforts of every joint, which are 0 where there is no servo."""
+        efforts = np.zeros(len(self._robot.joint_names))
+        efforts[self._robot.actuated] = torques @ self._forward
+        return efforts
+
+    def to_servo_gains(self, gains: Floats) -> Floats:
+        """The stiffness or damping that each servo feels of the joints', while the others hold."""
+        own: Floats = gains[self._robot.actuated] @ self._backward**2
+        return own
 
     def misfits(self, poses: Floats) -> list[str]:
         """Name each servo whose safe range does not hold all these rows of joint positions."""

@@ -9,11 +9,10 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from robocn_ros.core.errors import DriverError, require
-from robocn_ros.drivers.servos.bus import Bus, Feedback, Inspection, Reading
+from robocn_ros.core.errors import DriverError, MissingDependencyError, require
+from robocn_ros.drivers.servos.bus import Bus, Feedback, Inspection, Rating, Reading
 from robocn_ros.drivers.servos.calibration import CHANNELS, BusSettings, Servo
 
-_NEEDS = ("A PCA9685", "pip install adafruit-circuitpython-pca9685")
 _MODE1, _FIRST_CHANNEL, _PRESCALE = 0x00, 0x06, 0xFE
 _SLEEP, _AUTO_INCREMENT = 0x10, 0x20
 _FULL = 0x1000
@@ -29,7 +28,7 @@ class Pca9685Bus(Bus):
     """
 
     def __init__(self, settings: BusSettings, servos: Mapping[int, Servo]) -> None:
-        self._library = require("adafruit_pca9685", *_NEEDS)
+        self._library = _adafruit("adafruit_pca9685")
         self._settings = settings
         self._servos = servos
         self._prescale = round(settings.oscillator / (_COUNTS * settings.pwm_frequency)) - 1
@@ -70,9 +69,9 @@ class Pca9685Bus(Bus):
         angle = servo.pulse_to_angle(width)
         known = pulsing and abs(angle) < 1.02 * reach
         reading = Reading(min(max(angle, -reach), reach)) if known else None
-        return Inspection(model, reading, (-reach, reach))
+        return Inspection(model, reading, (-reach, reach), held=reading.angle if reading else None)
 
-    def power(self, goals: Mapping[int, float], speeds: Mapping[int, float]) -> None:
+    def power(self, goals: Mapping[int, float], ratings: Mapping[int, Rating]) -> None:
         for board in {self._board(channel) for channel in goals}:
             with self._failing_as_lost(board):
                 if board not in self._running or self._read(board, _MODE1) & _SLEEP:
@@ -167,12 +166,22 @@ def _no_answer(board: int) -> str:
     return f"is on the board at {board:#04x}, which does not answer: check SDA, SCL and VCC"
 
 
+def _adafruit(module: str) -> Any:
+    try:
+        return require(module, "A PCA9685", "pip install adafruit-circuitpython-pca9685")
+    except RuntimeError as error:  # On a board that it knows, it loads that board's GPIO library.
+        raise MissingDependencyError(
+            "Adafruit's library needs this computer's GPIO library: pip install rpi-lgpio on a "
+            f"Raspberry Pi, or Jetson.GPIO on a Jetson. It says: {' '.join(str(error).split())}"
+        ) from error
+
+
 def _open_i2c(port: str) -> Any:
     """Adafruit's Linux bus by number, which unlike busio.I2C needs no known board."""
     number = re.fullmatch(r"(?:/dev/i2c-)?(\d+)", port)
     if not number:
         raise DriverError(f"a PCA9685's port is an I²C bus such as /dev/i2c-1, not {port}")
-    linux = require("adafruit_blinka.microcontroller.generic_linux.i2c", *_NEEDS)
+    linux = _adafruit("adafruit_blinka.microcontroller.generic_linux.i2c")
     try:
         i2c = linux.I2C(int(number[1]))
     except RuntimeError as error:

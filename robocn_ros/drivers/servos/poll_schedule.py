@@ -31,6 +31,10 @@ class PollSchedule:
         else:
             self._garbled.add(servo)
 
+    def quiet_for(self, servo: int) -> float:
+        """Seconds since its last good reply."""
+        return self._quiet_for.get(servo, 0.0)
+
     def next_group(self, dt: float) -> list[int]:
         """The ids to read now, in the order that they should answer."""
         group = next(self._groups)

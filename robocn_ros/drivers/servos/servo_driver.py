@@ -1,9 +1,12 @@
-"""The Driver for real servos, on any of the three buses."""
+"""The Driver for real motors, on any of the buses."""
 
 from __future__ import annotations
 
+import collections
 import contextlib
-from collections.abc import Sequence
+import enum
+import time
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,30 +15,48 @@ from robocn_ros.core.errors import DriverError
 from robocn_ros.core.measurement import JointReading, Measurement
 from robocn_ros.core.state import Level, MotorCommand, Notice
 from robocn_ros.drivers.driver import Driver
+from robocn_ros.drivers.servos.bus import Impedance, Reading
 from robocn_ros.drivers.servos.buses import make_bus
 from robocn_ros.drivers.servos.calibration import Calibration
 from robocn_ros.drivers.servos.checks import servo_problems
+from robocn_ros.drivers.servos.footing import Footing
 from robocn_ros.drivers.servos.goals import Goals
 from robocn_ros.drivers.servos.health import Health
+from robocn_ros.drivers.servos.impedance import ImpedanceLimiter
 from robocn_ros.drivers.servos.linkage import Linkage
 from robocn_ros.locomotion.motion import LONGEST_STEP
 from robocn_ros.model.robot import Robot
 
+FINISH_TIME = 4.0
+"""Seconds that a gait is given to bring the robot to a stand."""
 PARK_TIME = 2.0
-"""Seconds to reach the rest pose."""
+"""Seconds from there to the rest pose."""
 PWM_START_GAP = 0.25
 """Seconds between starting one PWM servo and the next, each of which jumps to its place."""
+_OVERDUE = 0.06
+"""Seconds after which the next command is late, unless they have been coming slowly."""
+_PLANTED_TIME = 0.3
 _SETTLE_TIME = 0.2
-_RELEASE_RETRY = 1.0  # s
+_RETRY_TIME = 1.0
+
+
+class _Stage(enum.Enum):
+    FOLLOWING = enum.auto()
+    FINISHING = enum.auto()
+    LYING_DOWN = enum.auto()
 
 
 class ServoDriver(Driver):
-    """Keeps every goal within range and speed. A fault holds the pose until the next `start`.
+    """Keeps every command within range and speed, and never leaves the robot in mid-step.
+
+    Without commands, or after a fault until the next `start`, it puts lifted feet down and holds.
+    If the commands were of impedance it damps instead.
 
     Args:
         rate: How often `step` will be called, in Hz.
         poses: Rows of joint positions that the safe ranges must hold, besides the rest pose.
         problems: Further reasons to refuse torque, to be reported with the servos' own.
+        joint_stiffness: The setting of that name, with which torque motors hold a position.
 
     Attributes:
         owes_release: It has given torque and not cut it since, even if the port was lost.
@@ -48,32 +69,35 @@ class ServoDriver(Driver):
         rate: float,
         poses: Floats | None = None,
         problems: Sequence[str] = (),
+        joint_stiffness: float | None = None,
     ) -> None:
-        self._calibration = calibration
+        self._calibration, self._robot = calibration, robot
         self._period = 1 / rate
         self._linkage = linkage = Linkage(calibration, robot)
+        self._ratings = linkage.ratings(*robot.servo_gains(joint_stiffness))
         self._bus = make_bus(calibration.settings, calibration.servos)
         self._health = Health(calibration)
         self._rest = np.clip(linkage.to_servos(robot.rest), linkage.lower, linkage.upper)
         rows = [robot.rest] if poses is None else [robot.rest, poses]
         self._unfit = [*problems, *linkage.misfits(np.vstack(rows))]
-        self._goals = self._goals_at(self._rest)
         self._is_open = self._is_watching = self.owes_release = False
         self._powered: list[int] = []
         self._waiting: list[int] = []
-        self._next_start = self._next_retry = 0.0
-        self._release_at: float | None = None
-
-    @property
-    def powered(self) -> bool:
-        """Whether this driver is giving any servo torque."""
-        return bool(self._powered)
+        self._next_start = self._next_retry = self._finish_by = 0.0
+        self._stage, self._footing = _Stage.FOLLOWING, Footing(robot)
+        self._moves: collections.deque[tuple[Floats, float]] = collections.deque()
+        self._hold_at(self._rest)
 
     @property
     def armed(self) -> bool:
         """Whether it has been started, and has not stopped since."""
         is_on = bool(self._powered or self._waiting)
-        return is_on and not self._health.faults and self._release_at is None
+        return is_on and not self._health.faults and not self.parking
+
+    @property
+    def parking(self) -> bool:
+        """Whether it is on its way to release. Whatever commands it should then come to a stand."""
+        return self._stage is not _Stage.FOLLOWING
 
     def start(self) -> Measurement:
         linkage, settings = self._linkage, self._calibration.settings
@@ -95,14 +119,14 @@ class ServoDriver(Driver):
             raise DriverError("; ".join(problems))
 
         known = {address: each.reading for address, each in found.items() if each.reading}
-        goals = self._rest.copy()
-        placed = [index for index, address in enumerate(linkage.addresses) if address in known]
-        goals[placed] = [known[linkage.addresses[index]].angle for index in placed]
-        self._goals = self._goals_at(goals)
-        self._powered, self._release_at, self._is_watching = [], None, True
-        self._waiting = [index for index in range(len(goals)) if index not in placed]
+        # One that holds a load stands off its goal, and would sag again from where it stands.
+        places = {address: each.angle for address, each in known.items()}
+        places |= {address: each.held for address, each in found.items() if each.held is not None}
+        self._stage, self._footing = _Stage.FOLLOWING, Footing(self._robot)
+        self._is_watching, self._health.unreleased = True, []
+        self._waiting = [i for i, address in enumerate(linkage.addresses) if address not in known]
         try:
-            self._power(placed)
+            self._power_at(places, self._rest)
         except DriverError as error:
             self._lose_port(error)
             raise DriverError(f"{error}; the others may be holding their torque") from error
@@ -111,37 +135,50 @@ class ServoDriver(Driver):
         return self._measurement()
 
     def step(self, motors: MotorCommand | None, dt: float) -> Measurement:
-        dt = min(dt, LONGEST_STEP) if dt > 0 else 0.0
-        health = self._health
+        """Pass the same `motors` object for as long as no newer command has come."""
+        elapsed = dt if dt > 0 else 0.0
+        dt, health = min(elapsed, LONGEST_STEP), self._health
         health.time += dt
-        self._retry_release()
-        if not (self._is_open and self._is_watching):
-            return Measurement()
         try:
-            self._advance(None if motors is None else motors.positions, dt)
-            ids, angles = self._linkage.addresses, self._goals.angles.tolist()
-            goals = {ids[i]: angles[i] for i in self._powered if ids[i] not in health.failed}
-            feedback = self._bus.exchange(goals, dt)
-            health.take(feedback, self.powered)
-            if back := [address for address in health.unreleased if address in feedback.readings]:
-                self._cut_torque(back)
+            self._retry()
+            if self._is_open and self._is_watching:
+                self._advance(motors, dt)
+                self._exchange(elapsed)
         except DriverError as error:
             self._lose_port(error)
-        if health.overheated:
+        if health.overheated or self.parking:
             self.park()
         return self._measurement()
 
     def park(self) -> None:
-        """Have the next steps lower the robot to its rest pose, then release it."""
+        """Have the next steps put the feet down, lower the robot to its rest pose, and release it.
+
+        Commands are followed until they bring it to a stand, for FINISH_TIME at most.
+        """
         self._waiting = []
-        if self.powered and self._release_at is None:
-            self._goals.join(self._rest, PARK_TIME)
-            self._release_at = self._health.time + PARK_TIME + _SETTLE_TIME
+        if self._adrift:
+            try:
+                self._take_over()
+            except DriverError as error:
+                self._lose_port(error)
+            if self._adrift:
+                self._release_quietly()
+        if not self._powered:
+            self._stage = _Stage.FOLLOWING
+        elif not self.parking:
+            self._stage, self._finish_by = _Stage.FINISHING, self._health.time + FINISH_TIME
+
+    def park_now(self) -> None:
+        """Park without commands, and return when that is done."""
+        self.park()
+        while self.parking:
+            time.sleep(self._period)
+            self.step(None, self._period)
 
     def release(self) -> None:
-        self._powered, self._waiting, self._release_at = [], [], None
+        self._powered, self._waiting, self._stage = [], [], _Stage.FOLLOWING
         health, addresses = self._health, self._linkage.addresses
-        health.unreleased, self._next_retry = list(addresses), health.time + _RELEASE_RETRY
+        health.unreleased, self._next_retry = list(addresses), health.time + _RETRY_TIME
         if self._calibration.settings.is_pwm:
             health.readings.clear()
         try:
@@ -166,9 +203,12 @@ class ServoDriver(Driver):
             notices.append(Notice(Level.WARN, "start", "starting the servos one at a time"))
         return notices
 
-    def _goals_at(self, angles: Floats) -> Goals:
-        linkage, approach = self._linkage, self._calibration.settings.approach_speed
-        return Goals(angles, (linkage.lower, linkage.upper), linkage.speed, approach)
+    # Torque, and the port.
+
+    @property
+    def _adrift(self) -> bool:
+        """Servos may be holding goals of ours that we no longer control."""
+        return self.owes_release and not (self._powered or self._waiting or self._health.unreleased)
 
     def _open(self) -> None:
         if not self._is_open:
@@ -180,11 +220,45 @@ class ServoDriver(Driver):
         self._health.readings.clear()
         self.close()
 
+    def _retry(self) -> None:
+        """Get back to servos that cannot say when they are back. The others answer the polls."""
+        health, is_deaf = self._health, self._calibration.settings.is_pwm or not self._is_open
+        if health.time < self._next_retry:
+            return
+        if health.unreleased and is_deaf:
+            self._next_retry = health.time + _RETRY_TIME
+            self._cut_torque(health.unreleased)
+        elif self._adrift:
+            self._next_retry = health.time + _RETRY_TIME
+            self._take_over()
+
+    def _take_over(self) -> None:
+        """Regain the servos that have torque, where they stand. Faults stay latched."""
+        self._open()
+        found = self._bus.inspect(self._linkage.addresses)
+        held = {address: each.held for address, each in found.items() if each.held is not None}
+        angles = [
+            found[address].reading or Reading(float(goal))
+            for address, goal in zip(self._linkage.addresses, self._goals.angles, strict=True)
+        ]
+        self._power_at(held, np.array([each.angle for each in angles]))
+        if self._stepping:
+            self._begin(self._landing())
+        self.owes_release = bool(held) or any(each.reach is None for each in found.values())
+        if self.parking:
+            self._stage = _Stage.FINISHING  # The way down is planned again, from here.
+
+    def _power_at(self, places: Mapping[int, float], otherwise: Floats) -> None:
+        addresses = self._linkage.addresses
+        self._hold_at(np.array([places.get(n, otherwise[i]) for i, n in enumerate(addresses)]))
+        self._powered = []
+        self._power([index for index, address in enumerate(addresses) if address in places])
+
     def _power(self, indices: list[int]) -> None:
         addresses, self.owes_release = self._linkage.addresses, True
         self._bus.power(
             {addresses[i]: float(self._goals.angles[i]) for i in indices},
-            {addresses[i]: float(self._linkage.speed[i]) for i in indices},
+            {addresses[i]: self._ratings[i] for i in indices},
         )
         self._powered += indices
 
@@ -194,36 +268,144 @@ class ServoDriver(Driver):
         self._health.unreleased = [n for n in self._health.unreleased if n not in confirmed]
         self.owes_release = bool(self._health.unreleased)
 
-    def _retry_release(self) -> None:
-        """For servos that cannot say when they are back. The others are released as they answer."""
-        health, is_deaf = self._health, self._calibration.settings.is_pwm or not self._is_open
-        if health.unreleased and is_deaf and health.time >= self._next_retry:
-            self._next_retry = health.time + _RELEASE_RETRY
-            try:
-                self._cut_torque(health.unreleased)
-            except DriverError as error:
-                self._lose_port(error)
+    def _release_quietly(self) -> None:
+        with contextlib.suppress(DriverError):  # `notices` tells of it
+            self.release()
 
-    def _advance(self, targets: Floats | None, dt: float) -> None:
+    def _exchange(self, elapsed: float) -> None:
+        if not self._is_open:
+            return
+        health, ids, angles = self._health, self._linkage.addresses, self._goals.angles.tolist()
+        goals = {ids[i]: angles[i] for i in self._powered if ids[i] not in health.failed}
+        self._bus.set_impedances(dict(zip(ids, self._laws, strict=False)))
+        feedback = self._bus.exchange(goals, elapsed)
+        health.take(feedback, self.owes_release and not health.unreleased)
+        if back := [address for address in health.unreleased if address in feedback.readings]:
+            self._cut_torque(back)
+        elif feedback.stalled and self._powered:
+            self._take_over()
+
+    # What the motors are told.
+
+    def _hold_at(self, angles: Floats) -> None:
+        """Follow positions, from these."""
+        linkage, approach = self._linkage, self._calibration.settings.approach_speed
+        self._goals = Goals(angles, (linkage.lower, linkage.upper), linkage.speed, approach)
+        self._limiter: ImpedanceLimiter | None = None
+        self._laws: Sequence[Impedance] = ()
+        self._moves.clear()
+        self._followed: MotorCommand | None = None
+        self._age = self._overdue = 0.0
+
+    def _advance(self, motors: MotorCommand | None, dt: float) -> None:
         now = self._health.time
-        if self._release_at is not None:
-            self._goals.step(self._rest, dt)
-            if now >= self._release_at:
-                with contextlib.suppress(DriverError):  # `notices` tells of it
-                    self.release()
-        elif self._waiting and self.armed:
-            if now >= self._next_start:
+        if self._waiting:
+            if self.armed and now >= self._next_start:
                 self._power([self._waiting.pop(0)])
                 self._next_start = now + PWM_START_GAP
-        elif targets is None or not self.armed:
-            self._goals.hold()
-        elif (invalid := self._linkage.not_finite(targets)).any():
-            self._goals.hold()
-            self._warn("command", invalid, "holding, as a command is not a number")
+            return
+        if not self._powered:
+            return
+        if motors is not None and not (self._health.sound and self._usable(motors)):
+            motors = None
+        if self._stage is _Stage.FINISHING and (
+            motors is None or self._footing.planted_for >= _PLANTED_TIME or now >= self._finish_by
+        ):
+            self._plan_lying_down()
+
+        if self._moves:
+            self._make_move(dt)
+        elif motors is None:
+            self._stop(dt)
+        elif motors.impedance:
+            self._follow_impedance(motors, dt)
         else:
-            self._goals.step(self._linkage.to_servos(np.clip(targets, -1e3, 1e3)), dt)
-            self._warn("range", self._goals.outside, "told to leave the safe range")
-            self._warn("speed", self._goals.hurried, "told to exceed the speed limit")
+            self._follow_positions(motors, dt)
+        self._footing.watch(self._linkage.to_joints(self._goals.angles), dt)
+
+    def _usable(self, motors: MotorCommand) -> bool:
+        if motors.impedance and not self._calibration.settings.takes_torque:
+            self._health.warn("command", "holding, as position servos cannot apply an effort")
+            return False
+        fields = motors[:5] if motors.impedance else motors[:1]
+        invalid = self._linkage.not_finite(np.array(fields))
+        self._warn("command", invalid, "holding, as a command is not a number")
+        return not invalid.any()
+
+    def _follow_positions(self, motors: MotorCommand, dt: float) -> None:
+        if self._limiter is not None:
+            self._hold_at(self._goals.angles)
+        self._age += dt
+        if motors is not self._followed:
+            self._overdue = max(_OVERDUE, 3 * self._age)
+            self._followed, self._age, self._detour = motors, 0.0, np.zeros(len(self._rest))
+        elif self._age - dt < self._overdue <= self._age and self._stepping:
+            # A trot that waits for the watchdog in mid-step has toppled by then.
+            for angles, _ in self._landing():
+                self._detour = angles - self._goals.angles
+        targets = self._linkage.to_servos(np.clip(motors.positions, -1e3, 1e3))
+        self._goals.step(targets, dt, self._detour)
+        self._warn_of_limits(self._goals)
+
+    @property
+    def _stepping(self) -> bool:
+        """A pose that has been still, even with a foot in the air, is balanced as it is."""
+        return self._footing.planted_for < self._age + _PLANTED_TIME
+
+    def _follow_impedance(self, motors: MotorCommand, dt: float) -> None:
+        if self._limiter is None:
+            self._limiter = ImpedanceLimiter(self._linkage, self._ratings, self._goals.angles)
+        readings = [self._health.readings[address] for address in self._linkage.addresses]
+        self._goals.angles = np.array([reading.angle for reading in readings])
+        self._laws = self._limiter.follow(motors, readings, dt)
+        self._warn_of_limits(self._limiter)
+
+    def _stop(self, dt: float) -> None:
+        if self._limiter is not None:
+            self._laws = self._limiter.damp(dt)
+            self._health.warn("damping", "the motors only damp, so the robot sinks")
+            return
+        self._goals.hold()
+        if self._followed is not None and self._stepping:
+            self._begin(self._landing())
+        self._followed = None
+
+    def _plan_lying_down(self) -> None:
+        self._stage = _Stage.LYING_DOWN
+        if self._limiter is not None and (self._limiter.damping or not self._health.sound):
+            self._laws = self._limiter.damp(0.0)  # It is sinking already, or cannot be lowered.
+            self._begin([(self._goals.angles, PARK_TIME)])
+        else:
+            self._hold_at(self._goals.angles)
+            self._begin([*self._landing(), (self._rest, PARK_TIME), (self._rest, _SETTLE_TIME)])
+
+    def _landing(self) -> list[tuple[Floats, float]]:
+        linkage, footing = self._linkage, self._footing
+        joints = footing.landed(linkage.to_joints(self._goals.angles))
+        if joints is None:
+            return []
+        angles = linkage.to_servos(joints)
+        needed = float(np.max(np.abs(angles - self._goals.angles) / linkage.speed))
+        return [(angles, footing.landing_time), (angles, needed + _SETTLE_TIME)]
+
+    def _begin(self, moves: Sequence[tuple[Floats, float]]) -> None:
+        """Make these moves, each to some angles in some seconds, whatever the commands."""
+        self._moves = collections.deque(moves)
+        if moves:
+            self._goals.join(*moves[0])
+
+    def _make_move(self, dt: float) -> None:
+        self._goals.step(self._moves[0][0], dt)
+        if self._goals.joined:
+            self._moves.popleft()
+            self._goals.hold()
+            self._begin(self._moves)
+            if not self._moves and self._stage is _Stage.LYING_DOWN:
+                self._release_quietly()
+
+    def _warn_of_limits(self, limits: Goals | ImpedanceLimiter) -> None:
+        self._warn("range", limits.outside, "told to leave the safe range")
+        self._warn("speed", limits.hurried, "told to exceed the speed limit")
 
     def _warn(self, topic: str, which: Flags, text: str) -> None:
         if which.any():
@@ -235,8 +417,11 @@ class ServoDriver(Driver):
         linkage, known = self._linkage, self._health.readings
         if not all(address in known for address in linkage.addresses):
             return Measurement()
-        readings = [known[address] for address in linkage.addresses]
-        positions = linkage.to_joints(np.array([reading.angle for reading in readings]))
-        speeds = [reading.speed for reading in readings]
-        velocities = None if None in speeds else linkage.to_joint_speeds(np.array(speeds))
-        return Measurement(JointReading(self._health.time, positions, velocities))
+        angles, speeds, _, _, efforts = zip(*map(known.__getitem__, linkage.addresses), strict=True)
+        joints = JointReading(
+            self._health.time,
+            linkage.to_joints(np.array(angles)),
+            None if None in speeds else linkage.to_joint_speeds(np.array(speeds)),
+            None if None in efforts else linkage.to_joint_efforts(np.array(efforts)),
+        )
+        return Measurement(joints)

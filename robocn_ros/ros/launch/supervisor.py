@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import ctypes
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-from robocn_ros.core.errors import RobocnError
+from robocn_ros.core.errors import DriverError, RobocnError
 from robocn_ros.ros.launch.bringup import Process
 
-_GRACE = 5.0
-"""Seconds from SIGINT to SIGTERM, as in `launch`: time for servos to come to rest."""
+_GRACE = (8.0, 2.0)
+"""Seconds from SIGINT to SIGTERM, in which a robot ends its step and lies down; then to SIGKILL."""
+_TORQUE_IS_OFF = (0, 2)
+"""The statuses of a servo driver that has released its motors, or has never powered them."""
 _PR_SET_PDEATHSIG = 1
 
 
@@ -62,15 +65,26 @@ class Supervisor:
                 child.send_signal(signal.SIGINT)
 
     def close(self) -> None:
-        """Wait for every process to end, insisting if need be."""
+        """Wait for every process to end, insisting if need be.
+
+        Raises:
+            DriverError: a driver of real motors ended without releasing them.
+        """
         self.interrupt()
-        for insist in (signal.SIGTERM, signal.SIGKILL):
-            deadline = time.monotonic() + _GRACE
+        for insist, grace in zip((signal.SIGTERM, signal.SIGKILL), _GRACE, strict=True):
+            deadline = time.monotonic() + grace
             for _, child in self._children:
                 try:
                     child.wait(max(0.0, deadline - time.monotonic()))
                 except subprocess.TimeoutExpired:
                     child.send_signal(insist)
+        for process, child in self._children:
+            if (file := process.parameters.get("servos")) and child.poll() not in _TORQUE_IS_OFF:
+                raise DriverError(
+                    "the driver ended without releasing the motors, so they may still have torque: "
+                    "support the robot, then cut the power or run "
+                    f"`robocn servos off --file {shlex.quote(file)}`"
+                )
 
 
 def _program(process: Process) -> list[str]:

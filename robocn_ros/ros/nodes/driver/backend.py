@@ -46,6 +46,10 @@ class Backend(abc.ABC):
     def deactivate(self) -> None:  # noqa: B027
         """Undo `activate`, even one that failed half way."""
 
+    def may_have_torque(self) -> bool:
+        """Whether real motors were given torque, and have not confirmed that it is off."""
+        return False
+
     def release(self) -> None:
         """The emergency stop."""
         self.driver.release()

@@ -94,6 +94,16 @@ class DriverCommands:
 
     def motors(self) -> MotorCommand | None:
         """The command to apply now, or None to keep the last."""
+        if (fresh := self.fresh()) is not None:
+            return fresh
+        if self._given is None or not self._given.impedance:
+            return None
+        # An effort that nothing corrects would throw the robot over, so it holds as on servos.
+        gains = self._robot.servo_gains(None)
+        return MotorCommand.for_servos(self._given.positions, gains)._replace(impedance=True)
+
+    def fresh(self) -> MotorCommand | None:
+        """The newest command, or None if there is none to follow."""
         heard_at, topic = self._heard_at, self._topic
         flowing = heard_at is not None and time.monotonic() - heard_at <= self._watchdog
         if rivals := self._duplicates.names(flowing):
@@ -108,11 +118,7 @@ class DriverCommands:
         elif self._newest is not None:
             self._given = self._newest
             return self._given
-        if self._given is None or not self._given.impedance:
-            return None
-        # An effort that nothing corrects would throw the robot over, so it holds as on servos.
-        gains = self._robot.servo_gains(None)
-        return MotorCommand.for_servos(self._given.positions, gains)._replace(impedance=True)
+        return None
 
     def _say(self, level: Level, reason: str) -> None:
         self._node.diagnostics.note(Notice(level, "commands", f"holding: {reason}"))

@@ -39,7 +39,8 @@ class DriverSettings(Settings):
 class DriverNode(ManagedNode):
     """Takes joint_commands and publishes what is measured. Torque is on only while it is active."""
 
-    shutdown_patience = 3.0  # to lie down
+    shutdown_patience = 7.0  # to finish a step and lie down
+    left_torque_on = False
 
     def __init__(self, machine: Machine, **options: Any) -> None:
         groups = [machine.settings_type, DriverSettings, TrialSettings]
@@ -90,6 +91,7 @@ class DriverNode(ManagedNode):
     def cleanup(self) -> None:
         backend, self._backend, self._urdf_topic = self._backend, None, UrdfTopic(self)
         if backend is not None:
+            self.left_torque_on = backend.may_have_torque()
             backend.driver.close()
 
     def settings_changed(self, settings: Any) -> None:
@@ -131,9 +133,15 @@ def _chosen_machine() -> Machine:
 
 
 def main(arguments: Sequence[str]) -> int:
-    """Run the node. It ends if it cannot start, so that whatever launched it can too."""
-    return run_node(
-        lambda: DriverNode(_chosen_machine()),
-        arguments,
-        keep_going=lambda node: not node.start_failed,
-    )
+    """Run the node. It ends if it cannot start, so that whatever launched it can too.
+
+    The status is 3 if real motors may still have torque.
+    """
+    nodes: list[DriverNode] = []
+
+    def make() -> DriverNode:
+        nodes.append(DriverNode(_chosen_machine()))
+        return nodes[0]
+
+    status = run_node(make, arguments, keep_going=lambda node: not node.start_failed)
+    return 3 if any(node.left_torque_on for node in nodes) else status

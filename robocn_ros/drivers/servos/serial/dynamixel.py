@@ -1,4 +1,7 @@
-"""Dynamixel X and MX servos on protocol 2.0, through ROBOTIS's dynamixel-sdk."""
+"""Dynamixel X and MX servos on protocol 2.0, through ROBOTIS's dynamixel-sdk.
+
+The table follows ROBOTIS's e-Manual and the model files of its dynamixel_hardware_interface.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +10,85 @@ import time
 from collections.abc import Mapping, Sequence
 
 from robocn_ros.core.errors import require
-from robocn_ros.drivers.servos.bus import Reading
+from robocn_ros.drivers.servos.bus import Rating, Reading
 from robocn_ros.drivers.servos.calibration import BusSettings
-from robocn_ros.drivers.servos.control_tables import DYNAMIXEL, RPM, STEPS, Register, to_angle
-from robocn_ros.drivers.servos.packet_bus import REBOOTED, SPEED_HEADROOM, PacketBus, Values
-from robocn_ros.drivers.servos.packet_link import PacketLink, Reply
+from robocn_ros.drivers.servos.serial.bus import REBOOTED, PacketBus, Values
+from robocn_ros.drivers.servos.serial.control_table import RPM, ControlTable, Register
+from robocn_ros.drivers.servos.serial.link import PacketLink, Reply
+
+DYNAMIXEL = ControlTable(
+    registers={
+        "model": Register(0, 2),
+        "firmware": Register(6, 1),
+        "return_delay": Register(9, 1),  # 2 µs
+        "drive_mode": Register(10, 1),
+        "mode": Register(11, 1),
+        "homing_offset": Register(20, 4),
+        "speed_limit": Register(44, 4),  # 0.229 rpm
+        "highest": Register(48, 4),
+        "lowest": Register(52, 4),
+        "torque": Register(64, 1),
+        "error": Register(70, 1),
+        "watchdog": Register(98, 1),  # 20 ms
+        "profile_acceleration": Register(108, 4),
+        "profile_speed": Register(112, 4),  # 0.229 rpm
+        "goal": Register(116, 4),
+        "speed": Register(128, 4),  # 0.229 rpm, two's complement
+        "position": Register(132, 4),
+        "voltage": Register(144, 2),  # 0.1 V
+        "temperature": Register(146, 1),  # °C
+    },
+    identity=Register(0, 7),
+    setup=(Register(0, 13), Register(20, 4), Register(44, 12), Register(64, 1), Register(68, 3)),
+    live=Register(112, 35),
+    models={
+        30: "MX-28(2.0)",
+        311: "MX-64(2.0)",
+        321: "MX-106(2.0)",
+        1000: "XH430-W350",
+        1001: "XD430-T350",
+        1010: "XH430-W210",
+        1011: "XD430-T210",
+        1020: "XM430-W350",
+        1030: "XM430-W210",
+        1040: "XH430-V350",
+        1050: "XH430-V210",
+        1060: "XL430-W250",
+        1070: "XC430-W150",
+        1080: "XC430-W240",
+        1090: "2XL430-W250",
+        1100: "XH540-W270",
+        1101: "XD540-T270",
+        1110: "XH540-W150",
+        1111: "XD540-T150",
+        1120: "XM540-W270",
+        1130: "XM540-W150",
+        1140: "XH540-V270",
+        1150: "XH540-V150",
+        1160: "2XC430-W250",
+        1170: "XW540-T260",
+        1180: "XW540-T140",
+        1190: "XL330-M077",
+        1200: "XL330-M288",
+        1210: "XC330-T181",
+        1220: "XC330-T288",
+        1230: "XC330-M181",
+        1240: "XC330-M288",
+        1270: "XW430-T333",
+        1280: "XW430-T200",
+        1310: "XW540-H260",
+    },
+    errors={
+        0x01: "a supply voltage out of range",
+        0x04: "overheating",
+        0x08: "an encoder fault",
+        0x10: "an electrical fault or too little power",
+        0x20: "an overload",
+    },
+    bauds=(1_000_000, 57_600, 115_200, 2_000_000, 3_000_000, 4_000_000),
+    request_bytes=14,
+    reply_bytes=11,
+)
 
 _SPEED_UNIT = 0.229 * RPM
 _POSITION_MODE = 3
@@ -38,8 +115,9 @@ class _DynamixelLink(PacketLink):
     def _read(self, servo: int, block: Register) -> None:
         self._handler.readTx(self.line, servo, *block)
 
-    def _sync_read(self, block: Register, servos: list[int]) -> None:
-        self._handler.syncReadTx(self.line, *block, servos, len(servos), False)
+    def request(self, servos: Sequence[int], block: Register) -> None:
+        self._handler.syncReadTx(self.line, *block, list(servos), len(servos), False)
+        self.line.reserve(sum(self.reply_time(servo, block) for servo in servos))
 
     def _sync_write(self, address: int, size: int, parameters: list[int]) -> None:
         self._handler.syncWriteTxOnly(self.line, address, size, parameters, len(parameters))
@@ -53,7 +131,7 @@ class _DynamixelLink(PacketLink):
 
 
 class DynamixelBus(PacketBus):
-    """The bus watchdog is armed with the torque. A reboot disarms it, which is how one is seen."""
+    """The bus watchdog is armed with the torque. A reboot shows as a cleared speed limit."""
 
     table = DYNAMIXEL
     goal_size = 4
@@ -62,11 +140,11 @@ class DynamixelBus(PacketBus):
     def __init__(self, settings: BusSettings) -> None:
         super().__init__(settings, _DynamixelLink(settings))
         self._errors: dict[int, str] = {}
+        self._watchdog = min(math.ceil(2 * settings.watchdog / _WATCHDOG_UNIT), _WATCHDOG_LONGEST)
 
-    def power(self, goals: Mapping[int, float], speeds: Mapping[int, float]) -> None:
-        super().power(goals, speeds)
-        units = min(math.ceil(2 * self._settings.watchdog / _WATCHDOG_UNIT), _WATCHDOG_LONGEST)
-        self._set("watchdog", dict.fromkeys(goals, units))
+    def power(self, goals: Mapping[int, float], ratings: Mapping[int, Rating]) -> None:
+        super().power(goals, ratings)
+        self._set("watchdog", dict.fromkeys(goals, self._watchdog))
 
     def reset_errors(self, addresses: Sequence[int]) -> None:
         """Reboot the servos that have shut themselves down: nothing else clears that."""
@@ -103,7 +181,7 @@ class DynamixelBus(PacketBus):
     def _reading(self, servo: int, values: Values) -> Reading:
         speed = (values["speed"] ^ 2**31) - 2**31
         # Without torque the position counts whole turns, which it drops when torque comes on.
-        angle = to_angle(values["position"] % STEPS)
+        angle = self.table.to_angle(values["position"] % self.table.steps)
         return Reading(angle, speed * _SPEED_UNIT, values["voltage"] / 10, values["temperature"])
 
     def _prepare(self, speeds: Mapping[int, float]) -> None:
@@ -111,10 +189,7 @@ class DynamixelBus(PacketBus):
         self._set("watchdog", dict.fromkeys(speeds, 0))  # a tripped one makes the goal read-only
         self._set("profile_acceleration", dict.fromkeys(speeds, 0))
         limits = {
-            servo: min(
-                math.ceil(SPEED_HEADROOM * speed / _SPEED_UNIT),
-                self._inspected[servo]["speed_limit"],
-            )
+            servo: min(math.ceil(speed / _SPEED_UNIT), self._inspected[servo]["speed_limit"] or 1)
             for servo, speed in speeds.items()
         }
         self._set("profile_speed", limits)
@@ -127,9 +202,14 @@ class DynamixelBus(PacketBus):
             if reply.servo not in self._errors:
                 self._errors[reply.servo] = self._read_error(reply.servo)
             return self._errors[reply.servo]
-        if values["watchdog"] == _WATCHDOG_TRIPPED:
-            return "was stopped by its bus watchdog: packets did not reach it in time"
-        return "" if values["watchdog"] else REBOOTED
+        return "" if values["profile_speed"] else REBOOTED
+
+    def _stalled(self, silences: Mapping[int, float]) -> list[int]:
+        # Undefined addresses lie on both sides of the watchdog, so it takes a read of its own.
+        long_enough = self._watchdog * _WATCHDOG_UNIT / 2
+        suspects = [servo for servo, seconds in silences.items() if seconds > long_enough]
+        states = self._held("watchdog", suspects) if suspects else {}
+        return [servo for servo, state in states.items() if state == _WATCHDOG_TRIPPED]
 
     def _read_error(self, servo: int) -> str:
         bits = self._held("error", [servo], tries=1).get(servo)

@@ -11,11 +11,14 @@ import errno
 import select
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeVar
 
 from robocn_ros.core.errors import DriverError, require
 
 BITS_PER_BYTE = 10
+_STUCK_AFTER = 0.25
+"""Seconds that the port may have no room for another byte."""
+_PacketT = TypeVar("_PacketT")
 
 
 class SerialLine:
@@ -24,7 +27,8 @@ class SerialLine:
     def __init__(self, path: str, baud: int) -> None:
         serial = require("serial", "A serial servo bus", "pip install pyserial")
         try:
-            self._port = serial.Serial(path, baud, timeout=0, write_timeout=0.1, exclusive=True)
+            # pyserial's own time-out also fails a write that went out, if we were then paused.
+            self._port = serial.Serial(path, baud, timeout=0, write_timeout=0, exclusive=True)
         except (OSError, ValueError) as error:
             raise DriverError(_why_not(path, error)) from error
         # An FTDI adapter otherwise keeps replies back for 16 ms. Others have no such setting.
@@ -32,6 +36,7 @@ class SerialLine:
             self._port.set_low_latency_mode(True)
         self.is_using = False
         self._path = path
+        self._timed_out = serial.SerialTimeoutException
         self._byte_time = BITS_PER_BYTE / baud
         self._free_at = 0.0
         self._received = bytearray()
@@ -48,7 +53,7 @@ class SerialLine:
         self._free_at += seconds
         self.is_using = False
 
-    def packets(self, parse: Callable[[], Any], wait: float = 0.0) -> list[Any]:
+    def packets(self, parse: Callable[[], _PacketT], wait: float = 0.0) -> list[_PacketT]:
         """What `parse` makes of each whole packet received. A part of one is kept for later."""
         with self._failing_as_lost():
             if select.select([self._port], [], [], wait)[0]:
@@ -73,6 +78,12 @@ class SerialLine:
     def _failing_as_lost(self) -> Iterator[None]:
         try:
             yield
+        except self._timed_out as error:
+            self.is_using = False
+            raise DriverError(
+                f"a write to {self._path} timed out, though the adapter is there: the computer is "
+                "too busy, or the adapter has hung"
+            ) from error
         except OSError as error:
             self.is_using = False
             raise DriverError(f"lost {self._path}: is the adapter unplugged? ({error})") from error
@@ -82,10 +93,14 @@ class SerialLine:
     def writePort(self, packet: list[int]) -> int:
         """Send, once earlier packets and their replies have had their time on the wire."""
         time.sleep(max(0.0, self._free_at - time.monotonic()))
+        left = bytes(packet)
         with self._failing_as_lost():
-            written: int = self._port.write(bytes(packet))
-        self._free_at = time.monotonic() + written * self._byte_time
-        return written
+            while left:
+                if not select.select([], [self._port], [], _STUCK_AFTER)[1]:
+                    raise self._timed_out
+                left = left[self._port.write(left) :]
+        self._free_at = time.monotonic() + len(packet) * self._byte_time
+        return len(packet)
 
     def readPort(self, length: int) -> bytearray:
         """The next bytes received, or as many as there are."""

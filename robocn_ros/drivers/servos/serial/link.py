@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from robocn_ros.core.errors import DriverError
 from robocn_ros.drivers.servos.calibration import BusSettings
-from robocn_ros.drivers.servos.control_tables import ControlTable, Register
-from robocn_ros.drivers.servos.serial_line import BITS_PER_BYTE, SerialLine
+from robocn_ros.drivers.servos.serial.control_table import ControlTable, Register
+from robocn_ros.drivers.servos.serial.line import BITS_PER_BYTE, SerialLine
 
 _LONGEST_REPLY_DELAY = 508e-6
-_USB_FRAME = 1e-3
+USB_FRAME = 1e-3
 
 
 class Reply(NamedTuple):
@@ -68,20 +68,23 @@ class PacketLink(abc.ABC):
         delay = self.reply_delays.get(servo, _LONGEST_REPLY_DELAY)
         return delay + self.wire_time(self._table.reply_bytes + block.size)
 
+    def request_time(self, servo: int, block: Register) -> float:
+        """Seconds that each servo adds to a `request`."""
+        return self.wire_time(1) + self.reply_time(servo, block)
+
     def write(self, address: int, data: Mapping[int, bytes]) -> None:
         """One sync write, of the same number of bytes to each servo."""
         if data:
             size = len(next(iter(data.values())))
             self._sync_write(address, size, [b for n, item in data.items() for b in (n, *item)])
 
+    @abc.abstractmethod
     def request(self, servos: Sequence[int], block: Register) -> None:
-        """One sync read. `replies` has the answers, later."""
-        self._sync_read(block, list(servos))
-        self.line.reserve(sum(self.reply_time(servo, block) for servo in servos))
+        """Read from these servos, and keep the wire for the answers, which `replies` takes."""
 
     def replies(self, block: Register, wait: float = 0.0) -> list[Reply]:
         """The answers to reads of `block` that have come, waiting `wait` s for a first byte."""
-        replies: list[Reply] = [r for r in self.line.packets(self._parse, wait) if r is not None]
+        replies = [r for r in self.line.packets(self._parse, wait) if r is not None]
         self.garbled.update(reply.servo for reply in replies if not reply.intact)
         return [reply for reply in replies if len(reply.data) == block.size or not reply.intact]
 
@@ -91,9 +94,7 @@ class PacketLink(abc.ABC):
         self.replies(block)
         for _ in range(tries):
             waiting = {n for n in servos if n not in answers or not answers[n].intact}
-            for servo in sorted(waiting):
-                self._read(servo, block)
-                self.line.reserve(self.reply_time(servo, block) + _USB_FRAME)
+            self._read_in_turn(sorted(waiting), block)
             deadline = time.monotonic() + self._settings.reply_timeout
             deadline += self.wire_time(self._table.request_bytes) + self.reply_time(-1, block)
             while waiting:
@@ -107,13 +108,20 @@ class PacketLink(abc.ABC):
                     break
         return answers
 
+    def _read_in_turn(self, servos: Sequence[int], block: Register) -> None:
+        for servo in servos:
+            self._read(servo, block)
+            self.line.reserve(self.reply_time(servo, block) + USB_FRAME)
+
+    def _short_status(self, packet: Sequence[int], result: int, success: int) -> Reply | None:
+        """A status packet of Dynamixel's protocol 1.0, which Feetech's servos also speak."""
+        if len(packet) < self._table.reply_bytes:
+            return None
+        return Reply(packet[2], packet[4], bytes(packet[5:-1]), result == success)
+
     @abc.abstractmethod
     def _read(self, servo: int, block: Register) -> None:
         """Send a read instruction."""
-
-    @abc.abstractmethod
-    def _sync_read(self, block: Register, servos: list[int]) -> None:
-        """Send a sync read instruction."""
 
     @abc.abstractmethod
     def _sync_write(self, address: int, size: int, parameters: list[int]) -> None:

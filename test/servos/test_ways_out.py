@@ -1,0 +1,65 @@
+"""Signals and faults at seeded instants of a walk, with emulated motors moving a body in MuJoCo."""
+
+import collections
+import itertools
+import os
+
+import pytest
+
+from robocn_ros.machines.loading import load_setup
+from support.motor_bench import MotorBench
+from support.ways_out import EVENTS, TOPPLED, WALKERS, way_out
+
+pytest.importorskip("mujoco")
+
+BUSES = ("feetech", "dynamixel", "dynamixel-ax", "robstride")
+UNREACHABLE = ("replugged_adapter", "frozen_driver")
+"""No command reaches the motors, which stop in mid-step."""
+LAME = ("silent_servo", "rebooted_servo")
+
+
+def may_topple(walker, bus, event):
+    if event in UNREACHABLE:
+        return walker in ("trot", "biped") or bus == "robstride"
+    return event in LAME and walker == "biped"
+
+
+@pytest.mark.parametrize(
+    ("walker", "bus", "event", "seed"),
+    [
+        ("trot", "feetech", "signal", 0),
+        ("trot", "dynamixel-ax", "killed_gait", 5),
+        ("biped", "dynamixel", "overheating", 1),
+    ],
+)
+def test_the_feet_come_down_and_then_the_body(walker, bus, event, seed):
+    outcome = way_out(walker, bus, event, seed)
+    assert outcome.tilt < TOPPLED / 3 and outcome.off_rest < 0.15 and outcome.seconds < 6.5
+    assert not outcome.unreported_torque
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(3600)
+def test_no_way_out_hides_torque_or_topples_a_robot_that_can_be_commanded():
+    runs, toppled, failures = collections.Counter(), collections.Counter(), []
+    cases = itertools.cycle(itertools.product(WALKERS, EVENTS))
+    for seed, (walker, event) in zip(range(int(os.getenv("RUNS", 32))), cases, strict=False):
+        bus = BUSES[(seed + seed // 8 + seed // 32) % len(BUSES)]
+        outcome = way_out(walker, bus, event, 100 + seed)
+        fell = outcome.tilt > TOPPLED
+        runs[event] += 1
+        toppled.update([(event, walker, bus)] * fell)
+        if outcome.unreported_torque or (fell and not may_topple(walker, bus, event)):
+            failures.append((walker, bus, event, seed, outcome))
+    print(f"runs: {dict(runs)}\ntoppled: {dict(toppled)}")
+    assert failures == []
+
+
+def test_a_foot_that_is_held_up_on_purpose_stays_up_when_commands_stop(monkeypatch):
+    bench = MotorBench(monkeypatch, load_setup("walker", {"rate": 20}), "feetech")
+    bench.gait_alive, pose = False, bench.robot.stance.copy()
+    pose[1:3] += 0.3 * (bench.robot.rest - pose)[1:3]
+    for tick in range(60):
+        bench.driver.step(bench.state.motors._replace(positions=pose) if tick < 40 else None, 0.05)
+    frames = [goals for _, goals in bench.wire.frames]
+    assert frames[0] != frames[38] == frames[-1]
