@@ -13,19 +13,28 @@ pytestmark = pytest.mark.ros
 
 def test_the_bundled_clock_slows_and_pauses_the_robot_live(graph):
     graph.run("walker", "smooth:=false")
-    joints = graph.record(JointState, "joint_states")
-    graph.more(joints, 5)
+    heard, clocks = [], graph.record(Clock, "clock")
+    graph.node.create_subscription(
+        JointState, "joint_states", lambda m: heard.append((stamp_of(m), time.monotonic())), 1
+    )
 
-    def pace():
-        graph.spin_for(0.3)
-        start, wall = stamp_of(joints[-1]), time.monotonic()
-        graph.spin_for(1.5)
-        return (stamp_of(joints[-1]) - start) / (time.monotonic() - wall)
+    def promptest(speed):
+        """A busy machine delays messages and never hastens one, so this one tells the time."""
+        return min(graph.more(heard, 30), key=lambda each: each[1] - each[0] / speed)
 
-    for speed in (1, 0.25, 0, 2):
+    for speed in (1, 0.25, 2):
         assert graph.set("clock", "speed", speed).successful
-        # A busy machine delays messages, so one measurement in several is enough.
-        assert any(pace() == pytest.approx(speed, rel=0.15) for _ in range(5))
+        graph.more(heard, 10)
+        start, began = promptest(speed)
+        graph.spin_for(1.0)
+        end, ended = promptest(speed)
+        assert (end - start) / (ended - began) == pytest.approx(speed, rel=0.03)
+
+    assert graph.set("clock", "speed", 0).successful
+    graph.until(lambda: clocks[-1] == clocks[-10], "the clock to pause")
+    paused = clocks[-1].clock
+    assert all(message.clock == paused for message in graph.more(clocks, 50))
+    assert heard[-1][0] <= paused.sec + paused.nanosec * 1e-9
     assert not graph.set("clock", "speed", -1.0).successful
 
 
