@@ -1,7 +1,8 @@
 """The yardsticks for node_cost.py: nodes that only republish recorded messages.
 
 tuned: EventsExecutor, messages made once. plain: the default executor, new messages each tick.
-Usage: republisher.py tuned|plain RECORDING RATE MARKER_RATE [ROS arguments]
+bytes: as tuned, but serialised once. With a RATE of 0 it hears a simulator's sensors and clock.
+Usage: republisher.py tuned|plain|bytes RECORDING RATE MARKER_RATE [ROS arguments]
 """
 
 import pickle
@@ -10,8 +11,13 @@ from functools import partial
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.serialization import serialize_message
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Imu, JointState
 
+from robocn_ros.ros.io.qos import NEWEST
 from robocn_ros.ros.lifecycle.runner import make_executor
+from robocn_ros.ros.lifecycle.ticker import seconds
 
 
 def source_of(value, classes):
@@ -46,8 +52,8 @@ def main(style, recording, rate, marker_rate, *_):
     with open(recording, "rb") as file:
         messages = pickle.load(file)
 
-    def tick(outputs):
-        stamp = node.get_clock().now().to_msg()
+    def tick(outputs, stamp=None):
+        stamp = stamp or node.get_clock().now().to_msg()
         for publisher, message, stamped, build in outputs:
             if style == "plain":
                 message = build()
@@ -56,18 +62,28 @@ def main(style, recording, rate, marker_rate, *_):
                 header.stamp = stamp
             publisher.publish(message)
 
-    outputs = {
-        topic: (
-            node.create_publisher(type(message), topic, 10),
-            message,
-            headers(message),
-            builder(message),
-        )
-        for topic, message in messages.items()
-    }
-    node.create_timer(1 / float(marker_rate), partial(tick, [outputs.pop("markers")]))
-    node.create_timer(1 / float(rate), partial(tick, list(outputs.values())))
-    executor = make_executor() if style == "tuned" else SingleThreadedExecutor()
+    outputs = {}
+    for topic, message in messages.items():
+        sent = serialize_message(message) if style == "bytes" and topic != "markers" else message
+        publisher = node.create_publisher(type(message), topic, 10)
+        outputs[topic] = publisher, sent, headers(sent), builder(message)
+    markers, rest = [outputs.pop("markers")], list(outputs.values())
+    if float(rate):
+        node.create_timer(1 / float(marker_rate), partial(tick, markers))
+        node.create_timer(1 / float(rate), partial(tick, rest))
+    else:
+        slots = [None]
+
+        def on_clock(message):
+            tick(rest, message.clock)
+            slots.append(int(seconds(message.clock) * float(marker_rate)))
+            if slots.pop(0) != slots[0]:
+                tick(markers, message.clock)
+
+        node.create_subscription(Clock, "clock", on_clock, NEWEST)
+        node.create_subscription(JointState, "joint_states", lambda _: None, NEWEST)
+        node.create_subscription(Imu, "imu/data", lambda _: None, NEWEST)
+    executor = make_executor() if style != "plain" else SingleThreadedExecutor()
     executor.add_node(node)
     while True:  # Without a time-out the EventsExecutor waits by spinning.
         executor.spin_once(timeout_sec=0.1)

@@ -111,7 +111,7 @@ class Listening:
         self.wall += 1e-3
         joints = JointState(name=NAMES, position=ROBOT.stance.tolist())
         if kind is Clock:
-            self._callbacks[Clock](Clock(clock=at(milliseconds)))
+            self.node.follow_clock.call_args.args[0](Clock(clock=at(milliseconds)))
         else:
             self._callbacks[kind](stamped(joints if kind is JointState else Imu(), milliseconds))
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, Quaternion, Vector3
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
 from robocn_ros.core.arrays import Floats
 
 
-def fill(target: Any, values: Sequence[float] | Floats) -> None:
+def fill(target: Point | Vector3 | Quaternion, values: Sequence[float] | Floats) -> None:
     """Set x, y, z and, given four values, w of a point, vector or quaternion message."""
     target.x, target.y, target.z = float(values[0]), float(values[1]), float(values[2])
     if len(values) == 4:

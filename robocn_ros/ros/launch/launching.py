@@ -25,7 +25,7 @@ from robocn_ros.ros.launch.bringup import GROUPS, Process, bringup
 from robocn_ros.ros.launch.rviz import rviz_for
 from robocn_ros.ros.nodes.settings import LaunchSettings
 
-DcmPlanner = Callable[[Mapping[str, str], str], Sequence[Process]]
+ProcessPlan = Callable[[Mapping[str, str], str], Sequence[Process]]
 """Gives the processes for the launch arguments and the whole namespace."""
 
 
@@ -49,7 +49,7 @@ def machine_launch(name: str) -> Any:
     return describe(name, [*GROUPS, find_machine(name).settings_type], plan)
 
 
-def describe(name: str, groups: Sequence[type[Settings]], plan: DcmPlanner) -> Any:
+def describe(name: str, groups: Sequence[type[Settings]], plan: ProcessPlan) -> Any:
     """The description for NAME.launch.py, which takes each setting of `groups` as an argument."""
     declared = {key: item for group in groups for key, item in group.declarations().items()}
 
@@ -89,6 +89,7 @@ def describe(name: str, groups: Sequence[type[Settings]], plan: DcmPlanner) -> A
 
 def _action(process: Process, namespace: str, alone: bool) -> Any:
     common: dict[str, Any] = {"additional_env": dict(process.environment), "output": "screen"}
+    common["sigterm_timeout"] = "8"  # A real robot needs up to 7 s to lie down.
     if process.essential and alone:  # A launch that includes ours is not ours to end.
         end = Shutdown(reason=f"{process.executable} ended")
         common["on_exit"] = lambda _event, context: None if context.is_shutdown else end

@@ -55,6 +55,7 @@ class ManagedNode(LifecycleNode):
         self.transitions = Transitions(self, self._waiting_for)
         self.diagnostics = Diagnostics(self)
         self.replies = PendingReplies()
+        self._on_clock: Callable[[ClockMessage], None] | None = None
         self.failure: str | None = None
         self.start_failed = False
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -120,14 +121,20 @@ class ManagedNode(LifecycleNode):
         subscription: Subscription = self.create_subscription(message_type, topic, guarded, qos)
         return subscription
 
+    def follow_clock(self, callback: Callable[[ClockMessage], None]) -> None:
+        """With use_sim_time, call back with each message of the clock until `deactivate`."""
+        self._on_clock = self._guarded(callback, lambda: True)
+
     def create_subscription(
         self, msg_type: type, topic: str, callback: Callable[..., None], *qos: Any, **options: Any
     ) -> Subscription:
-        """As rclpy's, which also comes here for the node's clock, and dies of a negative time."""
+        """rclpy comes here too, for the node's clock, and would die of a negative time."""
 
         def on_clock(message: ClockMessage) -> None:
             if message.clock.sec >= 0:
                 callback(message)
+                if self._on_clock is not None:
+                    self._on_clock(message)
             else:
                 text = f"ignored a negative time on {self.resolve_topic_name(topic)}"
                 self.diagnostics.note(Notice(Level.WARN, "clock time", text))
@@ -241,6 +248,7 @@ class ManagedNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._on_clock = None
         self.replies.answer_all(False, self.failure or "the node was deactivated")
         self._release(self.deactivate, self._kept_by_deactivate)
         return TransitionCallbackReturn.SUCCESS

@@ -14,6 +14,7 @@ from rcl_interfaces.msg import (
     SetParametersResult,
 )
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from robocn_ros.config.settings import AUTO, Declaration, Settings
 from robocn_ros.core.errors import RobocnError, SettingsError, suggestion
@@ -31,13 +32,13 @@ class Parameters:
     """
 
     def __init__(
-        self, node: Node, groups: Sequence[type[Settings]], on_change: Callable[[Any], None]
+        self, node: Node, groups: Sequence[type[Settings]], on_change: Callable[[Settings], None]
     ) -> None:
         self._node = node
         self._groups = groups
         self._on_change = on_change
         self._declared = {name: d for group in groups for name, d in group.declarations().items()}
-        self._locked: dict[type[Settings], Any] = {}
+        self._locked: dict[type[Settings], Settings] = {}
         given = parameter_overrides(node)
         self._values: dict[str, Any] = {
             name: value
@@ -60,8 +61,12 @@ class Parameters:
 
     def __getitem__(self, group: type[_SettingsT]) -> _SettingsT:
         """A group's settings as they are now. Unless locked, this may raise SettingsError."""
-        settings: _SettingsT | None = self._locked.get(group)
-        return settings or group.from_values(_part(self._values, group))
+        settings = self._locked.get(group)
+        return (
+            settings
+            if isinstance(settings, group)
+            else group.from_values(_part(self._values, group))
+        )
 
     def value(self, name: str) -> Any:
         """One setting whatever the state of the others: its default if it is itself bad."""
@@ -99,7 +104,7 @@ class Parameters:
     def _unknown(self) -> list[str]:
         return [name for name in self._values if name not in self._declared]
 
-    def _on_set(self, parameters: Sequence[Any]) -> Any:
+    def _on_set(self, parameters: Sequence[Parameter]) -> SetParametersResult:
         try:
             self._set({parameter.name: parameter.value for parameter in parameters})
         except RobocnError as error:
@@ -162,7 +167,7 @@ def _shown(value: Any) -> Any:
     return AUTO if value is None else value
 
 
-def _descriptor(declaration: Declaration) -> Any:
+def _descriptor(declaration: Declaration) -> ParameterDescriptor:
     # Dynamic typing lets 1 stand for 1.0, and `auto` for a number.
     descriptor = ParameterDescriptor(
         description=declaration.meaning,

@@ -6,14 +6,18 @@ import gc
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 
-def make_executor() -> Any:
+_NodeT = TypeVar("_NodeT", bound=ManagedNode)
+
+
+def make_executor() -> Executor:
     """The EventsExecutor, which takes half the CPU, or the usual one where rclpy lacks it."""
     try:
         from rclpy.experimental import EventsExecutor
@@ -23,10 +27,10 @@ def make_executor() -> Any:
 
 
 def run_node(
-    make_node: Callable[[], Any],
+    make_node: Callable[[], _NodeT],
     arguments: Sequence[str],
     *,
-    keep_going: Callable[[Any], bool] = lambda node: True,
+    keep_going: Callable[[_NodeT], bool] = lambda node: True,
     on_stop: Callable[[], None] = lambda: None,
 ) -> int:
     """Spin a ManagedNode until a signal comes or `keep_going` fails; return 0 or 2 accordingly.
@@ -34,7 +38,7 @@ def run_node(
     The node is then shut down, with its `shutdown_patience` for `waiting_for("shutdown")`.
     """
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda number, _frame: signals.append(number))
     try:
         # With rclpy's own handlers the context dies first, and the node cannot publish its stop.

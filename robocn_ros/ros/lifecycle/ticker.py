@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 
 from builtin_interfaces.msg import Time
-from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
 
 from robocn_ros.core.measurement import STALE_AFTER
@@ -55,12 +54,12 @@ class Ticker:
         self._stamp: Time | None = None
         self._now = self._ticked = self._due = 0.0
         self._led_at = self._lead_due = -math.inf
-        self._clock: Subscription | None = None
+        self._simulated = bool(node.get_parameter("use_sim_time").value)
         self._waiting: Time | None = None
-        if node.get_parameter("use_sim_time").value:
+        if self._simulated:
             self._follow = unhurried(self._tick_to_clock, credit=_CREDIT)
             self._retry = node.every(_RETRY, self._on_retry)
-            self._clock = node.subscribe(Clock, "/clock", self._on_clock)
+            node.follow_clock(self._on_clock)
         else:
             self._due = self._last_tick
             self._follow = unhurried(self._tick_now, credit=_CREDIT)
@@ -68,24 +67,24 @@ class Ticker:
 
     def now(self) -> float:
         """The clock's time in seconds; 0 until a clock topic has spoken."""
-        return time.time() if self._clock is None else self._now
+        return self._now if self._simulated else time.time()
 
     def paused(self) -> bool:
         """Whether the clock topic has stopped advancing, or never began."""
         silence = time.monotonic() - self._last_tick
-        return self._clock is not None and silence > _PAUSED_AFTER + self._period
+        return self._simulated and silence > _PAUSED_AFTER + self._period
 
     def on_measurement(self, stamp: float) -> None:
         """Tick now, so that the answer to a measurement does not wait for the clock.
 
         Those that come faster than `rate` are thinned. When they stop, the clock ticks again.
         """
-        now = time.monotonic() if self._clock is None else max(stamp, self._now)
+        now = max(stamp, self._now) if self._simulated else time.monotonic()
         half = 0.5 * self._period
         if now < self._lead_due - half:
             return
         self._led_at, self._lead_due = now, max(self._lead_due, now - half) + self._period
-        if self._clock is None:
+        if not self._simulated:
             self._due = now
             self._follow()
         elif now > self._ticked + 1e-6:

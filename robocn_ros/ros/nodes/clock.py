@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from typing import Any
 
+from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 
+from robocn_ros.config.settings import Settings
 from robocn_ros.ros.io.qos import RELIABLE
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.lifecycle.runner import run_node
@@ -26,7 +27,7 @@ class ClockNode(ManagedNode):
         self.refused = False
         self._born = time.monotonic()
         self._time = time.time_ns()
-        self._publisher: Any = None
+        self._publisher: Publisher = None
 
     def waiting_for(self, transition: str) -> str | None:
         listening = transition == "activate" and time.monotonic() - self._born < _LISTEN
@@ -41,7 +42,8 @@ class ClockNode(ManagedNode):
             self._timer = self.every(_period(self.parameters[ClockSettings]), self._publish)
             self.every(0.25, self._check_alone)
 
-    def settings_changed(self, settings: Any) -> None:
+    def settings_changed(self, settings: Settings) -> None:
+        assert isinstance(settings, ClockSettings)
         if self.transitions.state == "active" and not self.refused:
             self._publish()
             self.destroy_timer(self._timer)
