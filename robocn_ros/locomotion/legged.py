@@ -39,7 +39,7 @@ _OFF_PLAN = 0.15  # rad
 _SLIVER = 0.05  # of the step before
 
 
-class Overlay(Protocol):
+class PoseOverlay(Protocol):
     """Reshapes the walk's pose, for a manoeuvre that starts and ends in the stance."""
 
     def reshape(self, pose: Pose, dt: float, still: bool) -> Pose:
@@ -103,7 +103,7 @@ class LeggedMotion(Motion):
         """See Motion.manoeuvres."""
         return self._manoeuvres
 
-    def step(self, situation: Situation, overlay: Overlay | None = None) -> Decision:
+    def step(self, situation: Situation, overlay: PoseOverlay | None = None) -> Decision:
         """See Motion.step."""
         time, dt, _, measurement = situation[:4]
         joints = measurement.joints
@@ -136,7 +136,7 @@ class LeggedMotion(Motion):
         self._sent = state.motors.positions if state.motors and holding else state.joint_positions
         self._commands.start_from(self._sent, self._wanted)
 
-    def _advance(self, situation: Situation, dt: float, overlay: Overlay | None) -> None:
+    def _advance(self, situation: Situation, dt: float, overlay: PoseOverlay | None) -> None:
         time, _, command, measurement = situation[:4]
         steering = self._steering
         self._imu.update(measurement.imu, time, dt, self._frame.pose.rotation)
@@ -155,7 +155,7 @@ class LeggedMotion(Motion):
             pose = overlay.reshape(pose, dt, steering.still and not ramping)
         self._move(pose, dt)
 
-    def _rejoin(self, found: Floats, overlay: Overlay | None) -> None:
+    def _rejoin(self, found: Floats, overlay: PoseOverlay | None) -> None:
         """A robot that is still on its plan finishes its step. One that is not starts afresh."""
         astray = np.abs(found - self._frame.configuration[7:])[self.parts.robot.actuated].max()
         if astray > _OFF_PLAN:

@@ -27,7 +27,7 @@ _SPANS = (1.6, math.pi, 1.4)  # rad either way from the stance, of hip roll, hip
 _DIRECTIONS = np.array([each for each in itertools.product(range(-2, 3), repeat=3) if any(each)])
 
 
-class Part(NamedTuple):
+class Silhouette(NamedTuple):
     """Some links, at each of ROLLS.
 
     Attributes:
@@ -53,10 +53,10 @@ class Side(NamedTuple):
 
     joints: list[int]
     poses: Floats
-    part: Part
+    part: Silhouette
     lopsided: Flags
     neighbours: Indices
-    halfway: list[Part]
+    halfway: list[Silhouette]
     work: Floats
     rest: int
 
@@ -72,7 +72,7 @@ class Outliner:
         self._robot, self._model, self._data = robot, robot.model, robot.model.createData()
         self._balls: dict[int, Floats] = {}
 
-    def outline(self) -> Work[tuple[Part, Side, Side]]:
+    def outline(self) -> Work[tuple[Silhouette, Side, Side]]:
         """All that is not a leg, the left legs, and the right."""
         robot = self._robot
         yield from self._gather()
@@ -123,8 +123,10 @@ class Outliner:
         moment: Floats = np.sum(moments, axis=0) / self._robot.mass
         return moment
 
-    def _part(self, bodies: Sequence[int]) -> Part:
-        return Part(_depths(self._placed(bodies)).max(axis=0), self._moment(bodies)[1:] @ _UPS)
+    def _part(self, bodies: Sequence[int]) -> Silhouette:
+        return Silhouette(
+            _depths(self._placed(bodies)).max(axis=0), self._moment(bodies)[1:] @ _UPS
+        )
 
     def _marks(self, leg: Leg) -> Floats:
         """Points along a leg from its second joint on: the joints, the foot, and half way."""
@@ -221,8 +223,8 @@ class Outliner:
         )
 
 
-def _stacked(parts: Sequence[Part]) -> Part:
-    return Part(*map(np.array, zip(*parts, strict=True)))
+def _stacked(parts: Sequence[Silhouette]) -> Silhouette:
+    return Silhouette(*map(np.array, zip(*parts, strict=True)))
 
 
 def _count(end: float, step: float) -> int:

@@ -17,7 +17,7 @@ import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats, Indices
 from robocn_ros.locomotion.envelope.sampling import Work
-from robocn_ros.locomotion.recovery.outline import ROLLS, Outliner, Part, Side
+from robocn_ros.locomotion.recovery.outline import ROLLS, Outliner, Side, Silhouette
 from robocn_ros.model.robot import Robot
 
 # Of the hip height:
@@ -116,10 +116,10 @@ class RightingPolicy:
 class _Bodies(NamedTuple):
     """Many poses of the whole robot: the trunk, with some rows of two stacks of legs."""
 
-    trunk: Part
-    first: Part
+    trunk: Silhouette
+    first: Silhouette
     firsts: Indices
-    second: Part
+    second: Silhouette
     seconds: Indices
 
     def heights(self, rolls: Indices, which: Indices | slice = slice(None)) -> Floats:

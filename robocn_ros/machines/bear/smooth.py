@@ -34,7 +34,7 @@ def smooth_bear(robot: Robot, settings: BearSettings) -> LeggedMotion:
 
 
 class Rearing(Manoeuvre):
-    """Rises on the hind legs and comes down again, once a cycle, as an Overlay on the stance."""
+    """Rises on the hind legs and comes down again, once a cycle, as an overlay on the stance."""
 
     steps_the_gait = True
 
@@ -77,7 +77,7 @@ class Rearing(Manoeuvre):
         return Decision(reference, motors, notices)
 
     def reshape(self, pose: Pose, dt: float, still: bool) -> Pose:
-        """See Overlay.reshape."""
+        """See PoseOverlay.reshape."""
         frequency = self._frequency
         if not self._wanted:
             self._rising = False
@@ -91,7 +91,7 @@ class Rearing(Manoeuvre):
         return self._path.pose(pose, self._progress.values[0]) if self.under_way else pose
 
     def drop(self) -> None:
-        """See Overlay.drop."""
+        """See PoseOverlay.drop."""
         self._rising = False
         self._progress.reset((0.0,))
 
