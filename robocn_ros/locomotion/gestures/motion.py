@@ -18,6 +18,7 @@ from robocn_ros.locomotion.joint_guard import CommandGuard
 from robocn_ros.locomotion.motion import Manoeuvre, Situation
 from robocn_ros.locomotion.preview.reporting import Reporter
 from robocn_ros.locomotion.preview.servo_feedforward import ServoFeedforward
+from robocn_ros.locomotion.reactive.torque import stable_damping
 from robocn_ros.locomotion.recovery.fall import last_targets
 from robocn_ros.model.robot import Robot
 
@@ -40,6 +41,10 @@ class GestureMotion(Manoeuvre):
     @functools.cached_property
     def _body(self) -> PlantedBody:
         return PlantedBody(self._robot)
+
+    @functools.cached_property
+    def _most_damping(self) -> Floats:
+        return stable_damping(self._robot)
 
     def called_for(self, situation: Situation) -> bool:
         """See Manoeuvre.called_for."""
@@ -98,7 +103,8 @@ class GestureMotion(Manoeuvre):
         gains = self._robot.servo_gains(settings.joint_stiffness)
         motors = MotorCommand.for_servos(self._sent, gains)
         if impedance:
-            motors = MotorCommand(self._sent, self._frame.velocity[6:], torques, *gains, True)
+            kp, kd = gains[0], np.minimum(gains[1], self._most_damping)
+            motors = MotorCommand(self._sent, self._frame.velocity[6:], torques, kp, kd, True)
         return Decision(self._reference(time, torques), motors)
 
     def _speeds(self) -> list[float]:

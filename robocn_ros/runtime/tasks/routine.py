@@ -264,8 +264,8 @@ def _arguments(kind: type[Job], given: object) -> dict[str, Any]:
             raise InputError(f"{takes}, not {name:.60}{suggestion(name[:100], names)}")
         if value is None:
             raise InputError(f"{name}: has no value")
-        is_bare_angle = name in _angles(kind) and isinstance(value, (int, float))
-        if is_bare_angle and _LARGEST_BARE_ANGLE < abs(value) < math.inf:
+        bare = abs(value) if isinstance(value, (int, float)) and name in _angles(kind) else 0.0
+        if _LARGEST_BARE_ANGLE < bare < math.inf:
             raise InputError(f"{name}: write `{value} deg`, or `{value} rad` if that is meant")
     needed = [each.name for each in fields if each.default is dataclasses.MISSING]
     if missing := [name for name in needed if name not in given]:
