@@ -20,6 +20,8 @@ _FLAGS = [
     # Nothing can leave the machine, even if the page tries; `requests` shows whether it did.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+_NO_DRAWING = """for (const what of ["Arrays", "Elements", "ArraysInstanced", "ElementsInstanced"])
+    WebGL2RenderingContext.prototype[`draw${what}`] = () => {};"""
 _PICTURES = """async (count) => {
     const scene = document.querySelector("canvas[data-engine]"), frames = [];
     const { width, height } = scene;
@@ -116,6 +118,8 @@ class Page:
         tab.on("pageerror", lambda error: self.errors.append(str(error)))
         tab.context.on("request", lambda request: self.requests.append(request.url))
         tab.on("websocket", lambda socket: self.requests.append(socket.url))
+        if not scene:
+            tab.add_init_script(_NO_DRAWING)
         tab.goto(f"{url}/?fixedDpr={sharpness}")
         tab.wait_for_selector("#robocn-panel", state="attached")
         if not scene:

@@ -125,7 +125,7 @@ function slider({ label, order: [name, target], hint }) {
     if (box.classList.contains("typing")) order(name, target, box.value);
     box.classList.remove("typing");
   };
-  box.onkeydown = ({ key }) => key === "Enter" && box.blur();
+  box.addEventListener("keydown", ({ key }) => key === "Enter" && box.blur());
   return row;
 }
 

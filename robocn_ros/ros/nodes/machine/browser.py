@@ -13,7 +13,7 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
-from robocn_ros.core.errors import InputError, SettingsError
+from robocn_ros.core.errors import InputError
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import Level, Notice, State
 from robocn_ros.machines.machine import Machine
@@ -88,13 +88,8 @@ class Browser(Attachment, ViewHost):
         self._reset.call_async(Trigger.Request())
 
     def change(self, values: Mapping[str, object]) -> None:
-        checked = self.loop.arbiter.settings.changed_live(**values).values()
-        # ROS cannot give an empty list a type.
-        shown = {name: "[]" if checked[name] == [] else checked[name] for name in values}
-        parameters = [Parameter(name, value=value) for name, value in shown.items()]
-        result = self._node.set_parameters_atomically(parameters)
-        if not result.successful:
-            raise SettingsError(result.reason)
+        self.loop.arbiter.settings.changed_live(**values)  # Its advice needs no ROS tools.
+        self.loop.arbiter.change_live(values)
 
     def pause(self, paused: bool) -> None:
         node, measured = self._node, self.loop.arbiter.settings.joint_source != "plan"
