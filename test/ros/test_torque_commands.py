@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
@@ -12,14 +13,16 @@ from sensor_msgs.msg import Imu, JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.state import MotorCommand
+from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
+from robocn_ros.core.state import Level, MotorCommand
 from robocn_ros.machines.loading import load_setup
 from robocn_ros.ros.io.motor_commands import CommandPublisher, read_command
 from robocn_ros.ros.io.sensors import Sensors
 from robocn_ros.ros.lifecycle.ticker import Ticker, seconds
 from robocn_ros.ros.nodes.driver.commands import DriverCommands
+from robocn_ros.ros.nodes.machine.delay_watch import DelayWatch
 from support import benches
-from support.ros_messages import stamp_of
+from support.ros_messages import Diagnosed, stamp_of
 
 pytestmark = pytest.mark.ros
 
@@ -168,6 +171,19 @@ def test_no_joint_is_lost_when_each_has_a_publisher_and_the_node_is_busy(graph):
     assert joints.positions == pytest.approx(0.5)
 
 
+@pytest.mark.parametrize(
+    ("age", "period", "shown", "level"),
+    [(2, 4, "4.0 ms", Level.OK), (18, 4, "20.0 ms", Level.WARN), (0, 40, "20.0 ms", Level.WARN)],
+)
+def test_old_readings_or_slow_ticks_give_a_warning(age, period, shown, level):
+    watch = DelayWatch(ROBOT, lambda: 0.0)
+    for time in np.arange(0, 5, 1e-3 * period):
+        late = Measurement(JointReading(time, ROBOT.stance), ImuReading(time - 1e-3 * age))
+        watch.send(SimpleNamespace(time=time), late)
+    (notice,) = watch.notices()
+    assert shown in notice.text and notice.level == level
+
+
 def test_the_node_answers_each_measurement_with_a_command_of_its_stamp(graph):
     graph.start("walker", control="torque", joint_source="measured", use_sim_time=True)
     commands = graph.record(JointTrajectory, "motor_commands")
@@ -188,5 +204,6 @@ def test_the_node_answers_each_measurement_with_a_command_of_its_stamp(graph):
     for _ in range(10):
         now = measure(with_clock=False)
         graph.until(lambda: stamp_of(commands[-1]) == now)  # noqa: B023
+    Diagnosed(graph).says("commands answer readings")
     assert graph.get("walker", "rate") == 250
     assert not graph.node.count_publishers(f"/{graph.namespace}/joint_commands")

@@ -107,6 +107,14 @@ def test_a_thing_that_is_taken_away_leaves_the_map_and_a_table_never_enters_it()
     assert np.nanmax(np.abs(robot.errors(2.2, 3.5))) < 0.05
 
 
+def test_a_wall_keeps_its_height_when_only_its_foot_is_still_in_view():
+    robot = Looking(Course((Box.on_floor("wall", (0, 9), (2 * L, 9), 9, GREY),)))
+    for x in np.arange(0, 3, 0.1):
+        robot.look(x * L)
+    x, y = np.meshgrid(np.linspace(4.4, 5.4, 9) * L, np.linspace(1.9, 2.1, 5) * L)
+    assert np.nanmax(robot.mapper.terrain.heights(x, y), axis=0).min() > 0.7 * L
+
+
 def test_the_robots_own_legs_and_body_are_left_out_and_the_ground_between_them_is_not():
     robot, poses = (
         Looking(Course()),

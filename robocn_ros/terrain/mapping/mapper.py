@@ -30,6 +30,8 @@ _MOST_OFFSET = 0.25  # of L
 _OFFSET_GAIN = 0.2  # for each cloud
 _AROUND = np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]])
 
+Locator = Callable[[RobotState, pin.Data], pin.SE3]
+
 
 class Mapper:
     """Give it each tick's state, and run `absorb` to its end for each cloud.
@@ -43,7 +45,7 @@ class Mapper:
         self._data = robot.model.createData()
         self._filter = SelfFilter(robot)
         self._states: collections.deque[RobotState] = collections.deque()
-        self._mapped_at: float | None = None
+        self._mapped_at, self._has_sensor = -math.inf, False
         self.forget()
 
     def forget(self) -> None:
@@ -60,22 +62,18 @@ class Mapper:
         states.append(state)
         while states[0].time < state.time - _OLDEST_CLOUD:
             states.popleft()
-        if self._mapped_at is None or self.terrain is FLAT:
-            return
-        if not 0.0 <= state.time - self._mapped_at < MAP_LASTS:
+        if self.terrain is not FLAT and not 0.0 <= state.time - self._mapped_at < MAP_LASTS:
             self.forget()
 
     def notices(self) -> list[Notice]:
         """Whether the map is in use; nothing for a robot that has never been given a cloud."""
-        if self._mapped_at is None:
+        if not self._has_sensor:
             return []
         if self.terrain is FLAT:
             return [Notice(Level.WARN, "terrain", "the map is stale or empty: walking by feel")]
         return [Notice(Level.OK, "terrain", "walking by the map")]
 
-    def absorb(
-        self, time: float, points: Floats, locate: Callable[[RobotState, pin.Data], pin.SE3]
-    ) -> Iterator[None]:
+    def absorb(self, time: float, points: Floats, locate: Locator) -> Iterator[None]:
         """Add a cloud, pausing after each slice of the work.
 
         Args:
@@ -85,8 +83,12 @@ class Mapper:
         Raises:
             InputError: if the robot's pose at that time is not known.
         """
-        if self._mapped_at is None:
-            self._mapped_at = -math.inf
+        try:
+            yield from self._absorb(time, points, locate)
+        finally:
+            self._has_sensor = True
+
+    def _absorb(self, time: float, points: Floats, locate: Locator) -> Iterator[None]:
         then, now, data = self._state_at(time), self._states[-1].time, self._data
         q = np.concatenate([then.base_position, then.base_orientation, then.joint_positions])
         pin.framesForwardKinematics(self._robot.model, data, q)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robocn_ros.core.arrays import Floats, Indices
+from robocn_ros.core.arrays import Flags, Floats, Indices
 from robocn_ros.terrain.height_map import HeightMap
 
 CELLS = 112
@@ -17,13 +17,20 @@ _LEVEL = 0.1  # of L: heights that differ by less are one surface
 _MOST_VOTES = 4  # So this many clouds outvote whatever was there before.
 _FEWEST_SHARED = 20  # cells, to measure drift by
 _SLACK = 4  # cells that the robot may be off the centre
+_SIDES = np.array([[1], [-1], [CELLS], [-CELLS]])
 
 
 class Survey(NamedTuple):
-    """One cloud's height for each cell that it touched, by the cell's flat index."""
+    """One cloud's height for each cell that it touched, by the cell's flat index.
+
+    Attributes:
+        surrounded: The cells on all four sides were seen too. Otherwise it may be the foot of a
+            wall, whose top is out of view.
+    """
 
     cells: Indices
     heights: Floats
+    surrounded: Flags
 
 
 class RollingMap:
@@ -74,13 +81,16 @@ class RollingMap:
             before, gap, after = along[:-2], along[1:-1], along[2:]
             bridged = np.isnan(gap) & (np.abs(after - before) < self._level)
             gap[bridged] = 0.5 * (before[bridged] + after[bridged])
-        cells = np.flatnonzero(np.isfinite(means))
-        return Survey(cells, means[cells])
+        seen = np.isfinite(means)
+        cells = np.flatnonzero(seen)
+        surrounded = seen.take(cells + _SIDES, mode="clip").all(axis=0)
+        return Survey(cells, means[cells], surrounded)
 
     def fuse(self, survey: Survey) -> None:
         """Take a survey in. Where it finds known ground all higher or lower, odom has drifted, and
         the whole map moves to match, what is now out of sight included."""
-        (cells, seen), heights, votes = survey, self._heights.ravel(), self._votes.ravel()
+        cells, seen, surrounded = survey
+        heights, votes = self._heights.ravel(), self._votes.ravel()
         rise = seen - heights[cells]
         shared = rise[np.abs(rise) < 3.0 * self._level]
         if len(shared) >= max(_FEWEST_SHARED, 0.5 * np.isfinite(rise).sum()):
@@ -88,8 +98,9 @@ class RollingMap:
             heights += drift
             rise -= drift
         agrees = np.abs(rise) < self._level
-        count = np.minimum(votes[cells] + np.where(agrees, 1, -1), _MOST_VOTES)
-        kept = heights[cells] + np.where(agrees, rise / np.maximum(count, 1), 0.0)
+        heeded = surrounded | ~(rise < 0.0)
+        count = np.minimum(votes[cells] + np.where(agrees, 1, -1 * heeded), _MOST_VOTES)
+        kept = heights[cells] + np.where(agrees & heeded, rise / np.maximum(count, 1), 0.0)
         heights[cells], votes[cells] = np.where(count > 0, kept, seen), np.maximum(count, 1)
 
     def height_map(self, offset: float = 0.0) -> HeightMap:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
 from robocn_ros.core.errors import InputError
 from robocn_ros.core.state import Level, MotorCommand, Notice
+from robocn_ros.locomotion.reactive.torque import stable_damping
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.io.motor_commands import TOPICS, read_command
 from robocn_ros.ros.io.qos import EVERY
@@ -83,6 +85,7 @@ class DriverCommands:
         self._node = node
         self._robot = robot
         self._watchdog = watchdog
+        self._hold = robot.stiffness, np.minimum(robot.damping, stable_damping(robot))
         message_type, topic = TOPICS[control]
         self._topic = node.resolve_topic_name(topic)
         self._newest: MotorCommand | None = None
@@ -99,8 +102,7 @@ class DriverCommands:
         if self._given is None or not self._given.impedance:
             return None
         # An effort that nothing corrects would throw the robot over, so it holds as on servos.
-        gains = self._robot.servo_gains(None)
-        return MotorCommand.for_servos(self._given.positions, gains)._replace(impedance=True)
+        return MotorCommand.for_servos(self._given.positions, self._hold)._replace(impedance=True)
 
     def fresh(self) -> MotorCommand | None:
         """The newest command, or None if there is none to follow."""

@@ -28,6 +28,7 @@ from robocn_ros.ros.io.transforms import ODOM, Transforms
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.lifecycle.ticker import Ticker, seconds
 from robocn_ros.ros.nodes.machine.attachments import Attachment
+from robocn_ros.ros.nodes.machine.delay_watch import DelayWatch
 from robocn_ros.ros.nodes.machine.mapping import Mapping
 from robocn_ros.ros.nodes.machine.stability import MeasuredStability
 from robocn_ros.ros.nodes.settings import NodeSettings
@@ -132,6 +133,8 @@ class MachineNode(ManagedNode):
             add(MeasuredStability(self))
         if self.robot.legs and not self.loop.motion.exact:
             add(Mapping(self, self.loop))
+        if self.robot.legs and self.arbiter.settings.control == "torque":
+            add(DelayWatch(self.robot, lambda: self._ticker.now() if self._ticker else 0.0))
         if wiring.controller != "none":
             self.loop.motion.require_motor_commands()
             add(ControllerLink(self, self.robot, self.arbiter.settings, self.controller_query))
