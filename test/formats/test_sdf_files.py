@@ -54,6 +54,7 @@ SPELLINGS = {
         ends=("f", "b"),
     ),
     "bolted down": arm(more=BOLT.format("world", "a")),
+    "bolted to a link": arm(more='<link name="world"/>' + BOLT.format("world", "a")),
     "in a world": arm()
     .replace("<model", '<world name="w"><model name="floor"><link name="l"/></model><model')
     .replace("</sdf>", "</world></sdf>"),

@@ -41,6 +41,7 @@ def pendulum(joint='type="continuous"', inside="", link=""):
         ("cat.urdf", CAT.replace("\n", "\r\n").encode()),
         ("cat.urdf", declared("ISO-8859-1")),
         ("cat.urdf", declared("UTF-16")),
+        ("cat.urdf", declared("UTF-8").replace(b"1.0", b"0.0", 1)),
         ("cat.urdf", CAT.encode() + b"<!-- left -- right -->"),
         ("cat.urdf", CAT.replace("<robot ", '<robot xmlns="http://www.ros.org" ').encode()),
         ("cat.urdf", b"\n  " + declared("UTF-8")),

@@ -94,7 +94,7 @@ class _FrameGraph:
 
     def __init__(self, model: _Entity) -> None:
         self._entities: dict[str, _Entity] = {}
-        self._poses: dict[str, Floats] = {_MODEL: np.eye(4), "world": np.eye(4)}
+        self._poses: dict[str, Floats] = {_MODEL: np.eye(4)}
         self._links: dict[str, _Entity] = {}
         self._joints: dict[str, _Entity] = {}
         self._collect(model)
@@ -176,7 +176,7 @@ class _FrameGraph:
             joint: [self._link_at(each, _text(each.element, end)) for end in ("parent", "child")]
             for joint, each in self._joints.items()
         }
-        ends = {joint: pair for joint, pair in ends.items() if "world" not in pair}
+        ends = {joint: pair for joint, pair in ends.items() if set(pair) <= self._links.keys()}
         if not self._links:
             raise RobotError("the model has no links")
         root = min(self._links, key={child for _, child in ends.values()}.__contains__)

@@ -18,9 +18,10 @@ LARGEST_TEXT = 10 << 20
 MOST_TAGS = 400_000
 
 # ROS's own parser takes these, so descriptions have them: blank lines before the declaration,
-# -- or a stray byte in a comment. An undeclared prefix is no fatal error to begin with.
+# version="0.0" in it, -- or a stray byte in a comment. An undeclared prefix is not even fatal.
 _HARMLESS = (
     ErrorTypes.ERR_RESERVED_XML_NAME,
+    ErrorTypes.ERR_UNKNOWN_VERSION,
     ErrorTypes.ERR_HYPHEN_IN_COMMENT,
     ErrorTypes.ERR_INVALID_ENCODING,
 )
