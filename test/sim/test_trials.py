@@ -9,9 +9,14 @@ import sys
 import numpy as np
 import pytest
 
-from robocn_ros.analysis.trial.run import run_trial
+from robocn_ros.analysis.trial import result
+from robocn_ros.analysis.trial.balance import trial_balance
+from robocn_ros.analysis.trial.batch import SuccessRate
+from robocn_ros.analysis.trial.paths import Thinned
+from robocn_ros.analysis.trial.run import Trial, run_trial
 from robocn_ros.cli.main import main
 from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.machines.loading import load_setup
 from support import benches
@@ -70,6 +75,10 @@ def test_a_fall_ends_the_trial_with_status_1(capsys):
         (["terrain:=kreb"], "did you mean kerb"),
         (["terrain:=kerb", "terrain_height:=5"], "is in metres"),
         (["start_pose:=back"], "cannot lie down"),
+        (["--trials", "0"], "from 1 to 10000"),
+        (["--trials", "2", "--video", "a.mp4"], "show one trial"),
+        (["--video", "a.avi"], "must end in .mp4"),
+        (["world:=nowhere.xml"], "nowhere.xml"),
         (["gui:=true"], "no display"),
     ],
 )
@@ -91,12 +100,91 @@ def test_without_mujoco_one_line_says_what_to_install(capsys, monkeypatch):
 def test_frames_show_the_robot_moving(tmp_path):
     image = pytest.importorskip("matplotlib.image")
     words = ["sim", "hopper", "--seconds=3", f"--frames={tmp_path / 'frames.png'}"]
-    result = subprocess.run([sys.executable, "-m", "robocn_ros", *words], capture_output=True)
-    if b"needs OpenGL" in result.stderr:
+    ran = subprocess.run([sys.executable, "-m", "robocn_ros", *words], capture_output=True)
+    if b"needs OpenGL" in ran.stderr:
         pytest.skip("needs OpenGL")
-    assert result.returncode == 0, result.stderr
+    assert ran.returncode == 0, ran.stderr
     red, _, blue, _ = image.imread(tmp_path / "frames.png").transpose(2, 0, 1)
     foot = red > blue + 0.3
     tiles = [tile for row in np.array_split(foot, 3) for tile in np.array_split(row, 4, axis=1)]
     heights = [np.nonzero(tile)[0].mean() for tile in tiles]
     assert np.ptp(heights) > 30
+
+
+@pytest.mark.slow
+def test_a_video_lasts_as_long_as_the_trial_and_shows_it_moving(tmp_path):
+    ffmpeg = pytest.importorskip("imageio_ffmpeg")
+    words = ["sim", "hopper", "--seconds=1", "--video=a:b c.mp4"]
+    command = [sys.executable, "-m", "robocn_ros", *words]
+    ran = subprocess.run(command, capture_output=True, cwd=tmp_path)
+    if b"needs OpenGL" in ran.stderr:
+        pytest.skip("needs OpenGL")
+    assert ran.returncode == 0, ran.stderr
+    about, *frames = ffmpeg.read_frames(str(tmp_path / "a:b c.mp4"))
+    assert len(frames) == about["fps"] + 1
+    pictures = np.array([np.frombuffer(frame, np.uint8) for frame in frames[::5]], dtype=int)
+    assert (np.ptp(pictures, axis=0) > 50).mean() > 0.002
+
+
+@pytest.mark.parametrize(
+    ("successes", "trials", "interval"),
+    [(19, 20, (0.7639, 0.9911)), (0, 10, (0.0, 0.2775)), (81, 263, (0.2553, 0.3662))],
+)
+def test_a_success_rate_has_wilsons_interval(successes, trials, interval):
+    assert SuccessRate(successes, trials).interval == pytest.approx(interval, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_batch_gives_each_seed_what_it_gives_alone(capsys, tmp_path):
+    words = [
+        "sim",
+        "walker",
+        "--seconds=1.5",
+        "--json",
+        "senses:=servo",
+        "kick:=6",
+        "kick_time:=.2",
+    ]
+    assert main([*words, "seed:=4", "--trials=2", f"--plot={tmp_path / 'paths.png'}"]) == 1
+    batch = json.loads(capsys.readouterr().out)
+    main([*words, "seed:=5"])
+    alone = json.loads(capsys.readouterr().out)
+    first, second = batch["runs"]
+    assert (first["seed"], second["seed"], batch["trials"]) == (4, 5, 2)
+    assert first["drift"] != second["drift"] == alone["drift"]
+    assert batch["successes"] == 2 - first["fell"] - second["fell"] < 2
+    assert (tmp_path / "paths.png").stat().st_size > 5000
+
+
+def test_summing_up_in_stretches_gives_the_figures_of_the_whole_record(monkeypatch):
+    monkeypatch.setattr(result, "_STRETCH", 100)
+    monkeypatch.setattr(result, "_SHORTEST", 10)
+    setup = load_setup("walker", {"gait": "trot", "cruise": [0.2, 0, 0.8]})
+    robot, conditions, ticks = setup.robot(), TrialSettings(), []
+    subject = (robot, setup.motion(robot))
+    summed = result.summed_trial(
+        subject, setup.settings, 3.5, conditions, watch=ticks.append, balance=True
+    )
+    whole = Trial(robot, conditions, ticks, fell=False)
+    assert len(summed.tail.ticks) == 2 and whole.figures.steps > 10
+    assert vars(summed.figures) == pytest.approx(vars(whole.figures))
+    metrics = trial_balance(whole).summary_metrics()
+    assert summed.stability == pytest.approx(metrics, rel=0.05, abs=1e-3)
+
+
+def test_a_thinned_series_stays_short_and_even_and_keeps_its_ends():
+    series = Thinned()
+    for start in range(0, 100_000, 777):
+        series.extend(range(start, start + 777))
+    items = series.items()
+    assert 500 < len(items) <= 1001 and (items[0], items[-1]) == (0, start + 776)
+    assert len(set(np.diff(items[:-1]))) == 1
+
+
+def test_a_routine_runs_to_its_end_and_its_outcome_is_the_status(capsys, tmp_path):
+    (tmp_path / "nap.yaml").write_text("version: 1\nsteps: [wait: 0.3]")
+    words = ["sim", "walker", "--json", f"routine:={tmp_path / 'nap.yaml'}"]
+    assert main(words) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["routine"]["status"] == "succeeded" and 0.3 <= report["seconds"] < 2
+    assert main([*words, "--seconds=0.1"]) == 1

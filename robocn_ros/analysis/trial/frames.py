@@ -1,4 +1,4 @@
-"""Pictures of a trial, of the shapes that the physics sees: a contact sheet, and a video."""
+"""Pictures of a trial: a contact sheet of the shapes that the physics sees, and a video."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from robocn_ros.analysis.plotting import writable_file
 from robocn_ros.core.errors import DriverError, InputError, require
 from robocn_ros.core.state import State
 from robocn_ros.drivers.driver import GroundTruth
-from robocn_ros.drivers.sim.mujoco.model import ROBOT_GROUP
+from robocn_ros.drivers.sim.mujoco.model import ROBOT_GROUP, VISUAL_GROUP
 from robocn_ros.drivers.sim.mujoco.simulator import MujocoSimulator
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.model.robot import Robot
@@ -52,10 +52,9 @@ class Stage:
         pixels: tuple[int, int] = _PIXELS,
     ) -> None:
         mujoco = require("mujoco", "Drawing a trial", "pip install mujoco")
-        self._model = MujocoSimulator(robot, first, None, conditions)
+        self._model = MujocoSimulator(robot, first, None, conditions, visuals=True)
         self.course = self._model.course
         self._shown = mujoco.MjvOption()
-        self._shown.geomgroup[ROBOT_GROUP] = 1
         self.camera = mujoco.MjvCamera()
         self.camera.azimuth, self.camera.elevation = 115.0, -15.0
         self.camera.distance = 2.2 * max(robot.description.span(), 1.6 * first.com[2])
@@ -69,8 +68,10 @@ class Stage:
         except Exception as error:  # Each of the OpenGL back ends fails in a way of its own.
             raise DriverError(f"drawing needs OpenGL (apt install libegl1): {error}") from None
 
-    def picture(self, truth: GroundTruth, centre: Sequence[float]) -> NDArray[np.uint8]:
-        """Rows of red, green and blue, looking at `centre`."""
+    def picture(self, truth: GroundTruth, centre: Sequence[float], group: int) -> NDArray[np.uint8]:
+        """Rows of red, green and blue, looking at `centre`, with that group of the robot's."""
+        self._shown.geomgroup[[VISUAL_GROUP, ROBOT_GROUP]] = 0
+        self._shown.geomgroup[group] = 1
         self._model.place(truth.base_position, truth.base_orientation, truth.joint_positions)
         self.camera.lookat[:] = centre
         self._renderer.update_scene(self._model.data, self.camera, self._shown)
@@ -88,7 +89,8 @@ def draw_frames(figure: Any, stage: Stage, truths: Sequence[GroundTruth]) -> Non
     above = 0.7 * (places[:, 2] - ground).max()
     picked = np.linspace(0, len(truths) - 1, _ROWS * _COLUMNS).round().astype(int)
     for axes, index in zip(figure.subplots(_ROWS, _COLUMNS).flat, picked, strict=True):
-        axes.imshow(stage.picture(truths[index], (*places[index, :2], ground[index] + above)))
+        centre = (*places[index, :2], ground[index] + above)
+        axes.imshow(stage.picture(truths[index], centre, ROBOT_GROUP))
         axes.set_title(f"{truths[index].time:.2f} s", fontsize=9)
         axes.set_axis_off()
 
@@ -119,7 +121,8 @@ class Video:
             while self._count <= truth.time * _FRAME_RATE + 1e-6:
                 self._count += 1
                 self._centre += (truth.com - self._centre) / (_FOLLOWS_IN * _FRAME_RATE)
-                self._frames.send(np.ascontiguousarray(stage.picture(truth, self._centre.tolist())))
+                picture = stage.picture(truth, self._centre.tolist(), VISUAL_GROUP)
+                self._frames.send(np.ascontiguousarray(picture))
         except OSError:
             raise InputError(f"{self._path}: cannot be written: ffmpeg stopped") from None
 

@@ -6,7 +6,7 @@ import dataclasses
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pinocchio as pin
@@ -56,7 +56,7 @@ def robot_colliders(robot: Robot) -> list[Collider]:
     A foot whose shapes do not reach the ground gets the ball or the sole that its Leg describes.
     """
     model = robot.model
-    colliders = list(_from_file(robot, "collisions")) or list(_from_file(robot, "visuals"))
+    colliders = list(link_shapes(robot, "collisions")) or list(link_shapes(robot, "visuals"))
     data = model.createData()
     pin.framesForwardKinematics(model, data, robot.upright_configuration(robot.stance))
     for leg in robot.legs:
@@ -77,7 +77,8 @@ def robot_colliders(robot: Robot) -> list[Collider]:
     return colliders
 
 
-def _from_file(robot: Robot, which: str) -> Iterator[Collider]:
+def link_shapes(robot: Robot, which: Literal["collisions", "visuals"]) -> Iterator[Collider]:
+    """Those shapes of every link, a mesh as its convex hull."""
     for name, link in robot.description.links.items():
         frame = robot.model.frames[robot.link_frame(name)]
         for solid in getattr(link, which):

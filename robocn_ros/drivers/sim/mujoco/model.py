@@ -11,7 +11,7 @@ from lxml import etree
 from lxml.etree import Element
 
 from robocn_ros.core.rotations import to_quaternion
-from robocn_ros.drivers.sim.body import PHYSICS_STEP, Collider, PhysicsBody
+from robocn_ros.drivers.sim.body import PHYSICS_STEP, Collider, PhysicsBody, link_shapes
 from robocn_ros.drivers.sim.xml_text import child
 from robocn_ros.terrain.courses.course import Course
 
@@ -20,11 +20,12 @@ from robocn_ros.terrain.courses.course import Course
 _SOLREF = (4 * PHYSICS_STEP, 1.0)
 _SOLIMP = (0.95, 0.99, 0.001)
 _IMPRATIO = 10
-ROBOT_GROUP = 5
-"""The geom group that is the robot's alone, for rays to pass through. MuJoCo hides it unasked."""
+VISUAL_GROUP, ROBOT_GROUP = 4, 5
+"""The geom groups of the robot's looks and of its colliders. MuJoCo shows neither unasked."""
+_FOOT, _BODY, _GREY = (0.9, 0.5, 0.15, 1.0), (0.3, 0.45, 0.65, 1.0), (0.45, 0.47, 0.5, 1.0)
 
 
-def write_mjcf(body: PhysicsBody, friction: float, *, floor: bool = True) -> str:
+def write_mjcf(body: PhysicsBody, friction: float, *, floor: bool, visuals: bool) -> str:
     """The robot in its first pose, on its course. It collides with that and not with itself."""
     root = Element("mujoco")
     child(root, "compiler", angle="radian", inertiafromgeom="false", balanceinertia="true")
@@ -51,7 +52,11 @@ def write_mjcf(body: PhysicsBody, friction: float, *, floor: bool = True) -> str
     for joint in range(1, body.model.njoints):
         elements.append(_add_link(elements[body.model.parents[joint]], body, joint))
     for collider in body.colliders:
-        _add_collider(elements[collider.body], assets, collider, body.foot_of[collider.body] >= 0)
+        colour = _FOOT if body.foot_of[collider.body] >= 0 else _BODY
+        _add_geom(elements[collider.body], assets, collider, group=ROBOT_GROUP, rgba=colour)
+    for shape in (list(link_shapes(body.robot, "visuals")) or body.colliders) if visuals else ():
+        looks = {"group": VISUAL_GROUP, "rgba": shape.solid.colour or _GREY}
+        _add_geom(elements[shape.body], assets, shape, contype=0, **looks)
     couplings = child(root, "equality")
     for mimic in body.robot.mimics:
         child(
@@ -131,7 +136,7 @@ def _add_joint(link: Element, body: PhysicsBody, index: int) -> None:
     child(link, "joint", name=f"joint{index}", type=kind, axis=joint.axis, **details)
 
 
-def _add_collider(link: Element, assets: Element, collider: Collider, is_foot: bool) -> None:
+def _add_geom(link: Element, assets: Element, collider: Collider, **details: object) -> None:
     solid = collider.solid
     shape = placed(pin.SE3(solid.origin))
     if collider.hull is not None:
@@ -140,8 +145,7 @@ def _add_collider(link: Element, assets: Element, collider: Collider, is_foot: b
     else:
         halves = {"box": (0.5, 0.5, 0.5), "sphere": (1.0,)}.get(solid.kind, (1.0, 0.5))
         shape["size"] = np.multiply(solid.size, halves)
-    colour = (0.9, 0.5, 0.15, 1) if is_foot else (0.3, 0.45, 0.65, 1)
-    child(link, "geom", type=solid.kind, conaffinity=0, group=ROBOT_GROUP, rgba=colour, **shape)
+    child(link, "geom", type=solid.kind, conaffinity=0, **shape, **details)
 
 
 def _add_motors(actuators: Element, body: PhysicsBody) -> None:

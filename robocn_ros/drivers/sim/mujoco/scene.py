@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pinocchio as pin
 
 from robocn_ros.core.errors import InputError, SettingsError
-from robocn_ros.drivers.sim.mujoco.model import ROBOT_GROUP, placed
+from robocn_ros.drivers.sim.mujoco.model import ROBOT_GROUP, VISUAL_GROUP, placed
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.model.formats.xml_tree import read_xml, xml_text
 
@@ -30,14 +29,14 @@ def compile_with_scene(mujoco: Any, mjcf: str, trial: TrialSettings) -> Any:
         include.set("file", str(path.parent / include.get("file", "")))
 
     spec = mujoco.MjSpec.from_string(mjcf)
-    frame = spec.worldbody.add_frame(**placed(pin.SE3(trial.spawn_placement().inverse())))
+    frame = spec.worldbody.add_frame(**placed(trial.spawn_placement().inverse()))
     try:
         scene = mujoco.MjSpec.from_string(xml_text(root))
         scene.modelfiledir = f"{path.parent}/"
         if len(scene.actuators):
             raise ValueError("it has actuators: leave its robot out, as robocn brings its own")
         for geom in scene.geoms:
-            geom.group = min(geom.group, ROBOT_GROUP - 1)
+            geom.group = min(geom.group, VISUAL_GROUP - 1)
         spec.attach(scene, prefix="scene/", frame=frame)
         model = spec.compile()
     except ValueError as error:

@@ -23,15 +23,25 @@ _CONTACT_ROWS = np.arange(3)
 
 
 class MujocoSimulator(PhysicsSimulator):
-    """The MuJoCo driver. `model` and `data` are MuJoCo's own, there for rendering."""
+    """The MuJoCo driver. `model` and `data` are MuJoCo's own, there for rendering.
+
+    Args:
+        visuals: Add the visual shapes too, for a model that is only to be drawn.
+    """
 
     def __init__(
-        self, robot: Robot, first_state: State, joint_stiffness: float | None, trial: TrialSettings
+        self,
+        robot: Robot,
+        first_state: State,
+        joint_stiffness: float | None,
+        trial: TrialSettings,
+        *,
+        visuals: bool = False,
     ) -> None:
         self._mujoco = mujoco = require("mujoco", "A MuJoCo simulation", "pip install mujoco")
         super().__init__(robot, first_state, joint_stiffness, trial)
         body = self._body
-        mjcf = write_mjcf(body, trial.friction, floor=not trial.world)
+        mjcf = write_mjcf(body, trial.friction, floor=not trial.world, visuals=visuals)
         try:
             self.model = mujoco.MjModel.from_xml_string(mjcf)
         except ValueError as error:
