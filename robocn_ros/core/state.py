@@ -78,7 +78,6 @@ class RobotState:
             link swings, as a snake's head does, gives it, and odometry then follows that frame.
         ground_height: The z of the ground under the body.
         variances: Of x, y, z, roll, pitch and yaw, then of the twist. None if nothing was sensed.
-        joint_drag: A row of the rotors' inertias and one of their viscous friction, as learned.
     """
 
     time: float
@@ -100,7 +99,6 @@ class RobotState:
     footprint_twist: Vector3 | None = None
     ground_height: float = 0.0
     variances: Sequence[float] | None = None
-    joint_drag: Floats | None = None
 
 
 robot_state_fields = operator.attrgetter(*(each.name for each in fields(RobotState)))

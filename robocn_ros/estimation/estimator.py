@@ -20,7 +20,6 @@ from robocn_ros.estimation.attitude import AttitudeFilter
 from robocn_ros.estimation.balance import BalanceEstimator
 from robocn_ros.estimation.margin_watch import StabilitySettings
 from robocn_ros.estimation.odometry import LegInertialOdometry
-from robocn_ros.estimation.stall import StallWatch
 from robocn_ros.model.robot import Robot
 
 _OLDEST_IMU = 0.1  # s: to balance by an older attitude is worse than to have none
@@ -37,7 +36,6 @@ class StateEstimator:
         self._balance = BalanceEstimator(robot, settings) if robot.feet else None
         self._has_soles = any(len(leg.patch) > 1 for leg in robot.legs)
         self._odometry: LegInertialOdometry | None = None
-        self._stall = StallWatch(robot.size)
         self._mount: tuple[str, pin.SE3 | None] | None = None
         self._balanced: RobotState | None = None
         self._had_estimate = False
@@ -46,7 +44,8 @@ class StateEstimator:
     @property
     def notices(self) -> Sequence[Notice]:
         """That the robot is blocked or lifted."""
-        return (self._stall.notice,) if self._stall.notice else ()
+        notice = self._odometry and self._odometry.stall.notice
+        return (notice,) if notice else ()
 
     def completed(self, measurement: Measurement, last: State | None) -> Measurement:
         """The measurement, with what its IMU leaves out filled in."""
@@ -65,12 +64,12 @@ class StateEstimator:
         imu = sensed.imu if sensed.imu and time - sensed.imu.stamp < _OLDEST_IMU else None
         mount = self._mounting(imu) if imu and self._robot.legs else None
         if mount is None or last is None or last.motors is None:
-            self._odometry, self._stall = None, StallWatch(self._robot.size)
+            self._odometry = None
             return None
         if self._odometry is None:
             self._odometry = LegInertialOdometry(self._robot, self._settings, mount, last)
         self._had_estimate = True
-        estimate = self._odometry.update(time, dt, sensed, last, self._stall)
+        estimate = self._odometry.update(time, dt, sensed, last)
         return self._with_balance(estimate, sensed, placed=True) if self._has_soles else estimate
 
     def follow(

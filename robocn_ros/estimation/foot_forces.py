@@ -70,7 +70,9 @@ class RotorModel:
     """
 
     def __init__(self, robot: Robot) -> None:
-        beat = math.sqrt(robot.size / GRAVITY)
+        self._beat = beat = math.sqrt(robot.size / GRAVITY)
+        self._surprise = 0.015 * robot.mass * GRAVITY * robot.size
+        self._seen = np.zeros(len(robot.stance))
         # Sums of products for least squares, among acceleration, velocity and torque.
         self._sums = np.zeros((2, 3, len(robot.stance)))
         self._doubt = np.array([[0.02 / beat**3], [0.02 / beat]])
@@ -78,6 +80,11 @@ class RotorModel:
 
     def learn(self, motion: Floats, unexplained: Floats, weights: Floats) -> None:
         """Take the joints' accelerations and velocities, and the torque that the links lack."""
+        # A foot that scrapes something must not be learned from.
+        known = self.drag[0] * motion[0] + self.drag[1] * motion[1]
+        self._seen += weights
+        most = self._surprise * (1.0 + 1.0 / (self._seen / self._beat + 0.1))
+        unexplained = known + np.minimum(np.maximum(unexplained - known, -most), most)
         kept = 1.0 - weights / _ROTOR_MEMORY
         self._sums *= kept
         self._sums += (motion * weights)[:, None] * np.vstack([motion, unexplained])

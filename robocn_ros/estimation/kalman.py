@@ -59,7 +59,7 @@ class BaseFilter:
         feet: Floats,
         strides: Floats,
         rolling: Floats,
-        planted: list[float],
+        planted: list[bool],
     ) -> None:
         """Advance by `dt` seconds and correct by the legs.
 
@@ -68,7 +68,7 @@ class BaseFilter:
             feet: Offsets from the base.
             strides: The base's velocity as each leg has it, if its foot is not slipping.
             rolling: The velocity that each foot has from rolling.
-            planted: From 0 to 1, how sure it is that each foot is on the ground.
+            planted: Which feet are on the ground.
         """
         state, speed, share = self.state, self._speed, dt / self._beat
         gained = _UNFELT_ACCELERATION if acceleration is None else _ACCELERATION
@@ -99,7 +99,7 @@ class BaseFilter:
         self.covariance = (covariance + covariance.T) / 2
 
 
-def _trusted(misses: Floats, planted: list[float]) -> tuple[list[float], float]:
+def _trusted(misses: Floats, planted: list[bool]) -> tuple[list[float], float]:
     """Slip rejection: how far to trust each foot, and by how much to doubt the prediction.
 
     A foot that disagrees with the prediction is slipping. But if feet agree with each other, it is

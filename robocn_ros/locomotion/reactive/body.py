@@ -26,7 +26,8 @@ _TURN_LEASH = 0.3  # rad
 _GROUND_LAG, _VELOCITY_LAG = 0.7, 0.1
 _FOLLOWING = 0.8  # of the ground's slope
 _RUNNING_CROUCH = 0.12  # which leaves the legs room for a long stroke
-_EASY_REACH = 0.9  # of the reach
+_DEEPEST_CROUCH = 0.3
+_EASY_REACH = 0.93  # of the reach
 
 
 class BodyPlanner:
@@ -61,9 +62,8 @@ class BodyPlanner:
             )
             places.append(step.foothold + (step.goal - step.start) * done)
             heights.append(step.ground + (step.goal_height - step.start_height) * done)
-        ground = FeltGround(places, heights)
-        self._lowest = min(z - ground.at(place) for place, z in zip(places, heights, strict=True))
-        return ground
+        self._footholds = list(zip(places, heights, strict=True))
+        return FeltGround(places, heights)
 
     def advance(
         self, dt: float, sensed: Sensed, twist: Twist, pose: BodyPose
@@ -89,8 +89,10 @@ class BodyPlanner:
 
         share = dt / (dt + _GROUND_LAG * build.beat)
         self.slope += (ground.slope - self.slope) * share
-        self.level += (ground.level - self.level) * share
-        self._crouch += (self._wanted_crouch() - self._crouch) * share
+        level = ground.at(place + wanted * _GROUND_LAG * build.beat)
+        self.level += (level - self.level) * share
+        crouch = self._wanted_crouch(sensed, level + build.height + rise)
+        self._crouch += (crouch - self._crouch) * share
         uphill = _FOLLOWING * self.slope / facing
         roll, pitch = roll + math.atan(uphill.imag), pitch - math.atan(uphill.real)
         rotation = pin.rpy.rpyToMatrix(roll, pitch, self.heading + yaw).dot(build.robot.upright)
@@ -130,11 +132,19 @@ class BodyPlanner:
         )
         return self._velocity - before
 
-    def _wanted_crouch(self) -> float:
+    def _wanted_crouch(self, sensed: Sensed, height: float) -> float:
         """Lower for a run, if the motors can bear it, and for a foot far below the others."""
-        build = self._build
+        build, stepper = self._build, self._stepper
         strong = clamp(2.0 - build.load / 0.35, 0.0, 1.0)
-        running = self._stepper.haste * _RUNNING_CROUCH * build.size * strong
-        tilted = (1.0 - _FOLLOWING) * abs(self.slope * build.homes[0])
-        spare = _EASY_REACH * build.reach - build.drop
-        return max(running, tilted - self._lowest - spare)
+        crouch = stepper.haste * _RUNNING_CROUCH * build.size * strong
+        grounds = [ground for _, ground in self._footholds]
+        if max(grounds) - min(grounds) < 0.05 * build.size:
+            return crouch
+        root, reach = complex(*sensed.position[:2].tolist()), _EASY_REACH * build.reach
+        shoulders = build.shoulders.dot(sensed.rotation.T).tolist()
+        for (x, y, z), (place, ground), radius in zip(
+            shoulders, self._footholds, build.radii, strict=True
+        ):
+            aside = min(abs(root + complex(x, y) - place), 0.5 * reach)
+            crouch = max(crouch, height + z - ground - radius - math.sqrt(reach**2 - aside**2))
+        return min(crouch, _DEEPEST_CROUCH * build.size)

@@ -7,6 +7,7 @@ speed √(gH), so that one set serves any robot. Places on the ground are x + iy
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,14 @@ _LIFT, _LEAST_LIFT = 0.28, 0.22  # of the height
 _USABLE_SPEED = 0.9  # of the joints' limit
 
 
+class Shin(NamedTuple):
+    """A leg seen from the side. `way` is 1 if the knee is ahead of the foot, -1 behind, else 0."""
+
+    way: float
+    length: float
+    thigh: float
+
+
 class Build:
     """The measures of one robot, in the body frame.
 
@@ -33,8 +42,8 @@ class Build:
         size, beat, speed: H, √(H/g) and √(gH).
         height: Of the root link above the ground, in the stance that suits the effort limits.
         homes: Where each foot stands, from the centre of mass.
-        shoulders: The point above each foot at its hip's height, from the root link.
-        drop, reach, fold: How far a foot is from its shoulder: standing, at most and at least.
+        shoulders: The point above each foot at its hip's height, in the root link's frame.
+        reach, fold: The furthest and the nearest that a foot gets from its shoulder.
         lower, upper: The joints' ranges, with no knee allowed to straighten.
         load: The largest share of its effort limit that a joint uses with half of the legs down.
         rates: How fast a foot can move forward, leftward and up, and the joint that stops it.
@@ -65,8 +74,10 @@ class Build:
         self.com_height = self.height + float(legs.com[2])
         middle = complex(*feet[:, :2].mean(axis=0))
         self.homes = [complex(x, y) - middle for x, y, _ in feet.tolist()]
-        self.shoulders = feet.copy()
-        self.shoulders[:, 2] = [leg.hip[2] for leg in robot.legs]
+        shoulders = feet.copy()
+        shoulders[:, 2] = [leg.hip[2] for leg in robot.legs]
+        self.shoulders: Floats = shoulders.dot(robot.upright)
+        self.shins = [self._shin(leg, shoulders[leg], feet[leg]) for leg in range(len(feet))]
         self.rates = [self._rate(direction) for direction in np.eye(3)]
         moved = [
             legs.driven.dot(legs.joint_rates(np.tile(way, (len(feet), 1)))) for way in np.eye(3)
@@ -77,8 +88,7 @@ class Build:
         ]
         self.sidesteps, self.can_step = free[1], free[0] and free[2]
 
-        standing = float(np.mean(self.shoulders[:, 2] - feet[:, 2]))
-        self.drop = standing
+        standing = float(np.mean(shoulders[:, 2] - feet[:, 2]))
         self.reach, self.fold = standing + self._travel(feet, -1), standing - self._travel(feet, 1)
         self.highest_lift = 0.9 * (standing - self.fold)
         raised = self._reached(self.stance, feet + np.array([0.0, 0.0, _LIFT * self.size]))
@@ -159,6 +169,12 @@ class Build:
             load, feet, self.stance = lighter, feet + moves[index], joints
             left[index] -= 1
         return feet
+
+    def _shin(self, leg: int, shoulder: Floats, foot: Floats) -> Shin:
+        knee = self._legs.data.oMi[self.robot.legs[leg].joints[-1] + 2].translation
+        lean = (knee - foot)[0]
+        way = math.copysign(1.0, lean) if abs(lean) > 0.15 * self.size else 0.0
+        return Shin(way, math.dist(knee[::2], foot[::2]), math.dist(knee[::2], shoulder[::2]))
 
     def _rate(self, direction: Floats) -> tuple[float, str]:
         rates = self._legs.joint_rates(np.tile(direction, (len(self.radii), 1)))

@@ -20,10 +20,12 @@ from robocn_ros.terrain.terrain import Terrain
 
 _LEVEL = 0.08  # Ground that differs by less is one surface.
 # Each foothold is probed at these distances. At the first two any edge counts. At the last only a
-# riser does, which the shin would meet.
+# riser does, which the foot would have to rise straight up.
 _PROBES = np.array([0.07, 0.16, 0.3])
-_PENALTIES = np.array([3.0, 0.6, 0.12])
-_SHIN_SLOPE = 0.3  # the rise that counts at the last probe
+_PENALTIES = np.array([3.0, 0.5, 0.02])
+_RISER = 0.3  # the rise that counts at the last probe
+_ALONG_SHIN, _SHIN_THICKNESS, _SHIN_PENALTY = np.array([0.3, 0.45, 0.6, 0.75, 0.9]), 0.07, 1.5
+_HALF_STROKE, _HIP_OVER_FOOT = 0.1, 1.0
 _UNKNOWN = 0.5  # of an edge's penalty
 _ALONG, _ACROSS = np.linspace(-0.42, 0.42, 15), np.array([0.0, -0.09, 0.09])
 _CLEARANCE = 0.17
@@ -63,7 +65,7 @@ class MapReader:
         ring = np.array([1.0, -1.0, 1j, -1j])
         self._probes = np.concatenate([[0j], (_PROBES[:, None] * ring).ravel() * size])
         self._penalties = np.repeat(_PENALTIES, 4)
-        self._above = np.repeat([_LEVEL, _LEVEL + 0.04, _SHIN_SLOPE], 4) * size
+        self._above = np.repeat([_LEVEL, _LEVEL + 0.04, _RISER], 4) * size
         self._below = -np.repeat([_LEVEL, _LEVEL + 0.04, math.inf], 4) * size
         self._replanned = [0.0] * len(build.homes)
         self._free = [True] * len(build.homes)
@@ -83,14 +85,22 @@ class MapReader:
     def plan(self, leg: int, step: Step, heading: float, lift: float) -> None:
         """Choose the foothold near `step.goal`, and a swing that clears what lies between."""
         self._choose(leg, step, step.goal, heading)
-        build = self._build
-        up = step.goal_height - step.start_height
-        step.apex = max(step.start_height + lift, self._crest(leg, step))
-        if abs(up) > _LEVEL * build.size:
-            step.apex = self._crest(leg, step)
-            step.travel = (0.22, 0.92) if up > 0.0 else (0.03, 0.75)
+        build, level = self._build, _LEVEL * self._build.size
+        rise, between = step.goal_height - step.start_height, self._between(leg, step)
+        step.apex = self._crest(step, between)
+        if abs(rise) < level:
+            step.apex = max(step.apex, step.start_height + lift)
         up, down = step.apex - step.start_height, step.apex - step.goal_height
         step.crest = clamp(up / (up + down), 0.35, 0.62)
+        if rise < -level:
+            step.travel = (0.03, 0.75)
+        elif (higher := between > step.start_height + level).any():
+            # The foot must be nearly at its apex when its toe comes to the first rise.
+            free = _PATH[higher.argmax()] - (build.radii[leg] + level) / (
+                abs(step.goal - step.start) + 1e-9
+            )
+            spent = 0.5 - math.sin(math.asin(1.0 - 2.0 * clamp(free, 0.0, 1.0)) / 3.0)
+            step.travel = (clamp(0.75 * step.crest - 0.65 * spent, 0.05, 0.4), 0.93)
         step.duration = max(step.duration, build.swing_time((up + down) / 2))
 
     def adjust(self, leg: int, step: Step, neutral: complex, heading: float) -> None:
@@ -98,7 +108,7 @@ class MapReader:
         if step.through >= self._replanned[leg] + 1.0 / _REPLANS and step.through < 0.7:
             self._choose(leg, step, neutral, heading)
             if step.through < step.crest:
-                step.apex = max(step.apex, self._crest(leg, step))
+                step.apex = max(step.apex, self._crest(step, self._between(leg, step)))
         elif self._free[leg]:
             step.goal = neutral
 
@@ -114,6 +124,8 @@ class MapReader:
         self._free[leg] = not penalties.any()
         climbs = np.abs(heights[:, 0] + radius - step.start_height)
         costs = self._costs + penalties + 5.0 * (climbs > _HIGHEST_STEP * build.size)
+        if not self._free[leg] and build.shins[leg].way:
+            costs += _SHIN_PENALTY * self._shin_depths(leg, places, heights[:, 0], neutral, facing)
         if step.through:
             other_level = np.abs(heights[:, 0] + radius - step.goal_height) > _LEVEL * build.size
             costs += other_level * step.through * (0.3 if step.through < 0.3 else 10.0)
@@ -123,10 +135,32 @@ class MapReader:
         else:
             step.goal, step.goal_height = complex(places[best]), float(heights[best, 0]) + radius
 
-    def _crest(self, leg: int, step: Step) -> float:
+    def _shin_depths(
+        self, leg: int, places: Places, grounds: Floats, neutral: complex, facing: complex
+    ) -> Floats:
+        """How far into the ground the shin would go, for a foot at each place, in hip heights."""
+        size, (way, shin, thigh) = self._build.size, self._build.shins[leg]
+        kneeward = way * facing
+        # The shin leans most when the hip is furthest to the knee's side of the foot.
+        ahead = ((neutral - places) / kneeward).real + _HALF_STROKE * size
+        reach = np.minimum(np.hypot(ahead, _HIP_OVER_FOOT * size), shin + thigh)
+        bend = np.arccos((shin**2 + reach**2 - thigh**2) / (2.0 * shin * reach) * (1.0 - 1e-9))
+        lean = np.arctan2(ahead, _HIP_OVER_FOOT * size) + bend
+        along = shin * _ALONG_SHIN
+        under = places[:, None] + kneeward * (
+            np.outer(np.sin(lean), along) + _SHIN_THICKNESS * size
+        )
+        above = np.outer(np.cos(lean), along) + grounds[:, None]
+        depths: Floats = np.fmax.reduce(self._heights(under) - above, axis=1, initial=0.0) / size
+        return depths
+
+    def _between(self, leg: int, step: Step) -> Floats:
+        """The heights at which the foot would stand along its path."""
+        return self._heights(step.start + (step.goal - step.start) * _PATH) + self._build.radii[leg]
+
+    def _crest(self, step: Step, between: Floats) -> float:
         """How high the foot must go."""
         build = self._build
-        between = self._heights(step.start + (step.goal - step.start) * _PATH) + build.radii[leg]
         ends = max(step.start_height, step.goal_height)
         highest = min(float(np.fmax.reduce(between, initial=ends)), ends + 0.3 * build.size)
         return highest + _CLEARANCE * build.size

@@ -8,21 +8,34 @@ See Focchi and others, "High-slope terrain locomotion for torque-controlled quad
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.arrays import GRAVITY, Floats, Indices
 from robocn_ros.core.errors import require
 from robocn_ros.locomotion.reactive.build import Build
 
-_WEIGHTS = (1.0, 1.0, 2.0, 6.0, 6.0, 3.0)  # force in weights, then moment in weights × hip heights
-_ROLL = 3.0
-_FRICTION = 0.55
+# Of the force in weights: level, then upward. Of the moment in weights × hip heights: roll, pitch
+# and yaw. A trunk turns about its length most easily, so an error there matters most.
+_FORCE_WEIGHTS, _MOMENT_WEIGHTS = (1.0, 2.0), (18.0, 6.0, 3.0)
 _EVENNESS = 1e-3
+_FRICTION = 0.55  # along x and y, which is 0.78 between them
 _LEAST_PUSH, _MOST_PUSH = 0.02, 2.0  # of the weight
 _MOST_ITERATIONS = 100  # bounds the time that a tick can take
-_CROSS = np.array([np.cross(axis, np.eye(3)).T for axis in np.eye(3)])
+
+
+class _Problem(NamedTuple):
+    """The arrays of the program for one set of feet. Each solve writes over parts of them."""
+
+    joints: Indices
+    wrench: Floats
+    evenness: Floats
+    rows: Floats
+    upper: Floats
+    lower: Floats
 
 
 class ForceDistribution:
@@ -30,80 +43,73 @@ class ForceDistribution:
 
     def __init__(self, build: Build) -> None:
         self._solve = require("daqp", "control:=torque", "pip install daqp").solve
-        robot = build.robot
-        self._weight, self._effort = robot.mass * GRAVITY, robot.effort
-        self._scale = np.array(_WEIGHTS) / np.repeat([1.0, build.size], 3)
-        self._problems: dict[tuple[int, ...], tuple[Floats, ...]] = {}
-        self._joints = [list(leg.joints) for leg in robot.legs]
-        self._owned: dict[tuple[int, ...], list[int]] = {}
-        self.friction = _FRICTION
+        self._robot = build.robot
+        self._weight = build.robot.mass * GRAVITY
+        self._moment_weights = [weight / build.size for weight in _MOMENT_WEIGHTS]
+        self._problems: dict[tuple[int, ...], _Problem] = {}
 
     def forces(
         self,
-        down: tuple[int, ...],
-        ramps: Sequence[float],
-        arms: Floats,
-        wrench: Floats,
+        ramps: dict[int, float],
+        arms: Sequence[Sequence[float]],
+        wrench: Sequence[float],
+        facing: complex,
         jacobians: Floats,
         bias: Floats,
-        nose: Floats,
     ) -> Floats | None:
-        """A row for each leg in `down`, in newtons; None if the solver failed.
+        """The forces in newtons, x, y and z for each leg of `ramps`; None if the solver failed.
 
         Args:
-            ramps: The share of the most force that each of those may take.
+            ramps: For each leg that is down, the share of the most force that it may take.
             arms: Their contact points, from the centre of mass.
             wrench: The force, and its moment about the centre of mass.
+            facing: The body's heading, as a unit x + iy.
             jacobians: Theirs, stacked: three rows each, and a column for each joint.
             bias: The joints' torques with nothing under the feet.
         """
+        down = tuple(ramps)
         if down not in self._problems:
             self._problems[down] = self._problem(down)
-        mapping, evenness, rows, upper, lower, cone = self._problems[down]
-        count, owned = 3 * len(down), self._owned[down]
-        mapping[3:] = (
-            (arms.dot(_CROSS.reshape(3, 9)).reshape(-1, 3, 3) * self._scale[3:, None])
-            .transpose(1, 0, 2)
-            .reshape(3, count)
+        joints, mapping, evenness, rows, upper, lower = self._problems[down]
+        (roll, pitch, yaw), cos, sin = self._moment_weights, facing.real, facing.imag
+        ax, ay, bx, by = roll * cos, roll * sin, -pitch * sin, pitch * cos
+        columns: list[float] = []
+        for x, y, z in arms:
+            columns += ay * z, by * z, -yaw * y, -ax * z, -bx * z, yaw * x
+            columns += ax * y - ay * x, bx * y - by * x, 0.0
+        mapping[:, 3:].flat = columns
+        (level, upward), (fx, fy, fz, mx, my, mz) = _FORCE_WEIGHTS, wrench
+        wanted = (
+            level * fx,
+            level * fy,
+            upward * fz,
+            ax * mx + ay * my,
+            bx * mx + by * my,
+            yaw * mz,
         )
-        pyramid = 4 * len(down)
-        rows[:pyramid, 2::3] = cone * self.friction
-        effort, held = self._effort[owned], bias[owned]
-        rows[pyramid:] = jacobians.T[owned] * (self._weight / effort)[:, None]
-        # Zero force must always be allowed, or a swinging body could make it infeasible.
-        held = (held / effort).clip(-0.7, 0.7)
-        upper[count + pyramid :], lower[count + pyramid :] = held + 1.0, held - 1.0
-        upper[2:count:3] = np.multiply(ramps, _MOST_PUSH)
-        wanted = wrench * self._scale / self._weight
-        x, y, _ = nose.tolist()
-        weights = np.eye(6)
-        weights[3:5, 3:5] += (_ROLL - 1) * np.array([[x * x, x * y], [x * y, y * y]])
-        mapping, wanted = weights.dot(mapping), weights.dot(wanted)
-        shares, _, status, _ = self._solve(
-            mapping.T.dot(mapping) + evenness,
-            -wanted.dot(mapping),
-            rows,
-            upper,
-            lower,
-            iter_limit=_MOST_ITERATIONS,
-        )
-        if status < 1 or not np.isfinite(shares.sum()):
-            return None
-        forces: Floats = shares.reshape(-1, 3) * self._weight
-        return forces
 
-    def _problem(self, down: tuple[int, ...]) -> tuple[Floats, ...]:
-        """The parts that depend only on which feet are down. Forces are in weights."""
-        feet = len(down)
-        owned = self._owned[down] = sorted({joint for leg in down for joint in self._joints[leg]})
-        mapping = np.zeros((6, 3 * feet))
-        mapping[:3] = np.tile(np.diag(self._scale[:3]), feet)
-        faces = np.array([[1.0, 0, 0], [-1.0, 0, 0], [0, 1.0, 0], [0, -1.0, 0]])
-        rows = np.vstack([np.kron(np.eye(feet), faces), np.zeros((len(owned), 3 * feet))])
-        cone = np.kron(np.eye(feet), -np.ones((4, 1)))
-        upper = np.concatenate([np.full(3 * feet, 10.0), np.zeros(len(rows))])
-        lower = np.concatenate(
-            [np.tile((-10.0, -10.0, _LEAST_PUSH), feet), np.full(len(rows), -1e9)]
+        effort = self._robot.effort
+        rows[-len(joints) :] = (jacobians * (self._weight / effort)).take(joints, axis=1).T
+        # Little force must always be allowed, or a leg that is being flung would leave no answer.
+        held = np.minimum(np.maximum((bias / effort).take(joints), -0.7), 0.7)
+        upper[-len(joints) :], lower[-len(joints) :] = held + 1.0, held - 1.0
+        upper[2 : len(mapping) : 3] = [ramp * _MOST_PUSH for ramp in ramps.values()]
+        hessian, gradient = mapping.dot(mapping.T) + evenness, mapping.dot(wanted) / -self._weight
+        shares, cost, status, _ = self._solve(
+            hessian, gradient, rows, upper, lower, iter_limit=_MOST_ITERATIONS
         )
+        return shares * self._weight if status > 0 and math.isfinite(cost) else None
+
+    def _problem(self, down: tuple[int, ...]) -> _Problem:
+        """The unknowns are the forces, in weights. Their bounds come first, as DAQP has it."""
+        feet, (level, upward) = len(down), _FORCE_WEIGHTS
+        joints = np.array([joint for leg in down for joint in self._robot.legs[leg].joints])
+        wrench = np.zeros((3 * feet, 6))
+        wrench[:, :3] = np.tile(np.diag([level, level, upward]), (feet, 1))
+        faces = np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]) - (0.0, 0.0, _FRICTION)
+        rows = np.vstack([np.kron(np.eye(feet), faces), np.zeros((len(joints), 3 * feet))])
+        upper = np.concatenate([np.full(3 * feet, _MOST_PUSH), np.zeros(len(rows))])
+        least = np.tile((-_MOST_PUSH, -_MOST_PUSH, _LEAST_PUSH), feet)
+        lower = np.concatenate([least, np.full(len(rows), -1e9)])
         evenness = np.diag(np.tile((4.0, 4.0, 1.0), feet)) * _EVENNESS
-        return mapping, evenness, rows, upper, lower, cone
+        return _Problem(joints, wrench, evenness, rows, upper, lower)

@@ -86,7 +86,8 @@ class ServoActuation(Actuation):
         for leg, step in enumerate(stepper.steps):
             if step.contact is not Contact.STANCE or not step.since:
                 feet[leg] = (step.place.real, step.place.imag, step.height) - ahead
-        feet = within_reach(build, feet, rotation)
+        shoulders = build.shoulders.dot(rotation.T)
+        feet = shoulders + [within_reach(build, *arm) for arm in (feet - shoulders).tolist()]
         self._feet = feet.dot(rotation)
 
         most = build.robot.speed * dt

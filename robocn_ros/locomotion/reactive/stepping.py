@@ -25,17 +25,18 @@ from robocn_ros.locomotion.reactive.step import Contact, Step
 _CATCH = 1.0  # the gain on the error in velocity
 _CLOSING = 0.3  # and on the error in place
 _HORIZON = 1.2  # how far ahead the pendulum is believed
-_FURTHEST = 0.6  # that a foot lands from its home
+_FURTHEST = 0.55  # that a foot lands from its home
 _STANCE = 1.15  # swings, in the quickest gait
 _BRISK = (0.25, 0.7)  # the speeds between which the walk turns into a run
 _FLYING = (0.5, 1.0)  # and between which it gains a flight
+_CATCHING_STROKE, _HURRY, _LEAST_STANCE = 0.25, 0.15, 0.75
 _RUNNING_LIFT = 0.15
-_SKID = 0.4  # of the body's speed: a running foot has no time to match the ground's
+_SKID = 0.7  # of the body's speed: a running foot has no time to match the ground's
 _LANDING = 0.88
-_EARLIEST = 0.1  # of a swing, after its crest: before this a touch is a stumble, not a landing
+_EARLIEST = 0.06  # below its apex: above this a touch is a stumble, not a landing
 _SEARCH_SPEED, _SEARCH_CLOCK, _LONGEST_WAIT = 0.35, 0.3, 1.2
 _UNLOADED = 0.2
-_SNAGGED, _EXTRA_LIFT, _WARY_FOR = 0.07, 0.22, 25.0
+_SNAGGED, _EXTRA_LIFT, _WARY_FOR = 0.07, 0.19, 25.0
 _STRETCHED = 0.96  # of the reach
 
 
@@ -61,12 +62,14 @@ class Touch(NamedTuple):
         pressed: Whether it carries load; None if that cannot be told.
         snag: From where it is to where it should be, over the ground.
         stretch: How much of its reach the leg is using.
+        idle: It is given too little load to tell whether it is on the ground.
     """
 
     position: Sequence[float]
     pressed: bool | None = None
     snag: complex = 0j
     stretch: float = 0.0
+    idle: bool = False
 
 
 class Stepper:
@@ -92,6 +95,7 @@ class Stepper:
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
         self._swing = self._stance = self._lift = 1.0
+        self._shove = 0.0
         self._line: tuple[complex, float, float] | None = None
 
     @property
@@ -150,9 +154,14 @@ class Stepper:
             lift = min(lift + _EXTRA_LIFT * build.size, build.wary_lift)
         lift = min(max(lift, self.least_lift), build.highest_lift)
         self._lift = lift + (_RUNNING_LIFT * build.size - lift) * haste
-        self._swing = max(build.swing_time(self._lift), build.stride_time(fastest))
+        self._swing = max(
+            build.swing_time(self._lift) * (1.0 - _HURRY * self._shove), build.stride_time(fastest)
+        )
         ratio = schedule.duty / (1.0 - schedule.duty) if 0.61 < schedule.duty < 1.0 else _STANCE
-        stance = min(ratio * self._swing, STROKE * build.size / (fastest + 1e-9))
+        # A foot that lands far ahead, to catch a shove, has further to travel.
+        self._shove = _share(abs(travel.velocity - travel.wanted) / build.speed, _BRISK)
+        stroke = (STROKE + _CATCHING_STROKE * self._shove) * build.size
+        stance = min(ratio * self._swing, stroke / (fastest + 1e-9))
         flying = build.torque * _share(fastest / build.speed, _FLYING)
         self._stance = max(stance, self._swing * (1.08 - 0.68 * flying))
         self.duty = self._stance / (self._stance + self._swing)
@@ -175,7 +184,12 @@ class Stepper:
     def _run_clock(self, dt: float, wanted: bool, travel: Travel, touches: Sequence[Touch]) -> None:
         assert self._schedule is not None
         steps, lifts, patience = self.steps, self._schedule.lifts, _LONGEST_WAIT * self._build.beat
-        late = any(step.contact is Contact.SEARCH and step.since < patience for step in steps)
+        ahead = [frac(lift - self.phase) for lift in lifts]
+        # A foot that finds no ground holds up those that would lift before it.
+        late = any(
+            step.contact is Contact.SEARCH and step.since < patience and turn > min(ahead)
+            for step, turn in zip(steps, ahead, strict=True)
+        )
         advance = dt / (self._swing + self._stance) * (_SEARCH_CLOCK if late else 1.0)
         spent = self._spent(travel, touches) if self.haste > 0.3 else None
         if spent is not None:
@@ -187,6 +201,17 @@ class Stepper:
         # With no flight in the gait, one half of the legs waits for the other to land.
         waits = spent is None and self.duty > 0.5 and len(due) * 2 >= len(steps)
         if waits and (late or any(step.contact is Contact.SWING for step in steps)):
+            return
+        # In a run, a foot that landed late still has its push to give.
+        if (
+            spent is None
+            and self.duty <= 0.5
+            and any(
+                steps[leg].contact is Contact.STANCE
+                and steps[leg].since < _LEAST_STANCE * self._stance
+                for leg in due
+            )
+        ):
             return
         for leg in due:
             if steps[leg].contact is not Contact.SWING:
@@ -213,7 +238,11 @@ class Stepper:
         step.travel, step.crest = (delay, 1.0 - 0.6 * delay), 0.5
         step.goal = self._neutral(leg, travel)
         rise = (self.slope.conjugate() * (step.goal - step.start)).real / 2
-        step.goal_height, step.apex = z + rise, z + max(rise, 0.0) + self._lift
+        own = step.ground + build.radii[leg] + rise
+        # A foot that is flung about knows less of the ground than all of them do together.
+        shared = sum(each.ground for each in self.steps) / len(self.steps) + build.radii[leg]
+        step.goal_height = own + (shared - own) * self._shove
+        step.apex = max(z, max(own - rise, step.goal_height) + self._lift)
         if self.map is not None:
             self.map.plan(leg, step, travel.heading, self._lift)
 
@@ -243,9 +272,13 @@ class Stepper:
         step, build = self.steps[leg], self._build
         if self.haste > 0.5:
             step.duration = min(step.duration, self._swing)
+            step.apex += min(
+                max(step.goal_height + self._lift, step.start_height) - step.apex, 0.0
+            ) * min(1.0, 5.0 * dt / build.beat)
         step.through += dt / step.duration
         above = touch.position[2] - step.goal_height
-        if touch.pressed and step.through > step.crest + _EARLIEST:
+        falling = step.through > step.crest and step.apex - step.height > _EARLIEST * build.size
+        if touch.pressed and falling:
             if above > 0.1 * build.size:
                 self._stumble()
             self._land(leg, touch)
@@ -294,8 +327,10 @@ class Stepper:
         step, build = self.steps[leg], self._build
         x, y, step.height = touch.position
         step.place = step.foothold = complex(x, y)
-        step.ground = step.height - build.radii[leg]
-        step.unloaded = step.unloaded + dt if touch.pressed is False else 0.0
+        if touch.pressed is not False:
+            step.ground, step.unloaded = step.height - build.radii[leg], 0.0
+        elif not touch.idle:
+            step.unloaded += dt
         if step.unloaded > _UNLOADED * build.beat:
             step.contact, step.since = Contact.SEARCH, 0.0
 

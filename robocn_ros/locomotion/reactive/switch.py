@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from robocn_ros.config.machine_settings import MachineSettings
-from robocn_ros.core.arrays import Floats
-from robocn_ros.core.state import Behaviour, Decision, Level, MotorCommand, Notice, State
+from robocn_ros.core.state import Behaviour, Decision, Level, Notice, State
 from robocn_ros.locomotion.command import Mode
 from robocn_ros.locomotion.gait.settings import GaitSettings
 from robocn_ros.locomotion.legged import LeggedMotion
@@ -48,17 +46,13 @@ class GaitSwitch(Motion):
     """
 
     def __init__(self, robot: Robot, preview: LeggedMotion, settings: GaitSettings) -> None:
-        self._robot, self._preview, self._settings = robot, preview, settings
-        self._torque = settings.control == "torque"
+        self._preview, self._settings = preview, settings
+        self._most_damping = stable_damping(robot) if settings.control == "torque" else None
         self._active: Motion = preview
         self._last: Decision | None = None
-
-    @functools.cached_property
-    def _reactive(self) -> ReactiveWalker | None:
-        """Made when an IMU is first heard, so that a robot with none starts no slower."""
-        if build := reactive_build(self._robot, self._settings):
-            return ReactiveWalker(build, self._settings, self._preview.envelope(self._settings))
-        return None
+        self._reactive: ReactiveWalker | None = None
+        if build := reactive_build(robot, settings):
+            self._reactive = ReactiveWalker(build, settings, preview.envelope(settings))
 
     @property
     def drives_motors(self) -> bool:  # type: ignore[override]
@@ -77,15 +71,17 @@ class GaitSwitch(Motion):
                 if last is not None and last.reference.settled:
                     self._hand_to(self._preview, State.of(last))
         elif estimate is not None and last is not None and self._reactive is not None:
-            if self._torque or last.reference.settled:
+            if self._most_damping is not None or last.reference.settled:
                 self._hand_to(self._reactive, State.of(last, estimate))
             else:
                 situation = _standing(situation)
         elif estimate is None and self._settings.reactive:
             situation, notice = _standing(situation), _WAITING
         decision = self._active.step(situation)
-        if self._torque and decision.motors is not None and not decision.motors.impedance:
-            decision = decision._replace(motors=self._as_impedance(decision.motors))
+        motors = decision.motors
+        if self._most_damping is not None and motors is not None and not motors.impedance:
+            kd = np.minimum(motors.kd, self._most_damping)
+            decision = decision._replace(motors=motors._replace(kd=kd, impedance=True))
         if notice is not None:
             decision = decision._replace(notices=[*decision.notices, notice])
         self._last = decision
@@ -94,14 +90,6 @@ class GaitSwitch(Motion):
     def _hand_to(self, motion: Motion, state: State) -> None:
         self._active = motion
         motion.take_over(state)
-
-    def _as_impedance(self, servos: MotorCommand) -> MotorCommand:
-        kd = np.minimum(servos.kd, self._most_damping)
-        return servos._replace(kd=kd, impedance=True)
-
-    @functools.cached_property
-    def _most_damping(self) -> Floats:
-        return stable_damping(self._robot)
 
     def take_over(self, state: State) -> None:
         self._last = Decision(state.reference, state.motors)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import abc
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from robocn_ros.core.arrays import Floats
+from robocn_ros.core.arrays import Floats, Vector3
+from robocn_ros.core.geometry import clamp
 from robocn_ros.core.rotations import to_matrix
 from robocn_ros.core.state import MotorCommand, Notice, RobotState
+from robocn_ros.estimation.odometry import LegEstimate
 from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.stepping import Stepper, Touch
 
@@ -46,9 +49,13 @@ class Sensed(NamedTuple):
     @classmethod
     def of(cls, state: RobotState) -> Sensed:
         """Unpack an estimate."""
-        rotation, (x, y, _) = to_matrix(state.base_orientation), state.com
-        velocity, spin = np.dot((state.linear_velocity, state.angular_velocity), rotation.T)
-        return cls(state, complex(x, y), np.array(state.base_position), rotation, velocity, spin)
+        if isinstance(state, LegEstimate):
+            rotation, velocity = state.rotation, state.velocity
+        else:
+            rotation = to_matrix(state.base_orientation)
+            velocity = rotation.dot(state.linear_velocity)
+        com, spin = complex(*state.com[:2]), rotation.dot(state.angular_velocity)
+        return cls(state, com, np.array(state.base_position), rotation, velocity, spin)
 
 
 class Actuation(abc.ABC):
@@ -63,7 +70,7 @@ class Actuation(abc.ABC):
     joints: Floats
     rates: Floats
     torques: Floats
-    loads: Sequence[float]
+    loads: list[float]
     notices: Sequence[Notice] = ()
 
     @abc.abstractmethod
@@ -77,16 +84,11 @@ class Actuation(abc.ABC):
         """The command for the next `dt` seconds."""
 
 
-def within_reach(build: Build, feet: Floats, rotation: Floats) -> Floats:
-    """Bring targets, in level axes about the root link, to where the legs reach. Height is kept."""
-    shoulders = build.shoulders.dot(build.robot.upright).dot(rotation.T)
-    arms, reach = (feet - shoulders).tolist(), build.reach
-    for arm in arms:
-        x, y, z = arm
-        level = (x * x + y * y) ** 0.5
-        arm[2] = z = min(max(z, -reach), -(max(build.fold**2 - level**2, 0.0) ** 0.5))
-        if level * level + z * z > reach * reach:
-            scale = max(reach * reach - z * z, 0.0) ** 0.5 / level
-            arm[0], arm[1] = x * scale, y * scale
-    reached: Floats = shoulders + np.array(arms)
-    return reached
+def within_reach(build: Build, x: float, y: float, z: float) -> Vector3:
+    """The place nearest to one, from a leg's shoulder, that the leg reaches. Height comes first."""
+    reach, level = build.reach, math.hypot(x, y)
+    z = clamp(z, -reach, -math.sqrt(max(build.fold**2 - level * level, 0.0)))
+    if level * level + z * z <= reach * reach:
+        return x, y, z
+    scale = math.sqrt(reach * reach - z * z) / level
+    return x * scale, y * scale, z

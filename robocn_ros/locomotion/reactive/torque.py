@@ -7,14 +7,17 @@ the motors' own kp and kd hold each swinging foot to its curve between ticks.
 
 from __future__ import annotations
 
+import cmath
 import math
+from typing import TypeVar
 
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.arrays import GRAVITY, Floats, Vector3
+from robocn_ros.core.geometry import clamp
 from robocn_ros.core.state import Level, MotorCommand, Notice
-from robocn_ros.estimation.leg_kinematics import LegKinematics
+from robocn_ros.estimation.odometry import LegEstimate
 from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.force_qp import ForceDistribution
 from robocn_ros.locomotion.reactive.step import Contact
@@ -23,16 +26,23 @@ from robocn_ros.locomotion.reactive.targets import Actuation, BodyTarget, Sensed
 from robocn_ros.model.robot import Robot
 from robocn_ros.model.support import balanced
 
-# For x, y, z, roll, pitch and yaw, in beats.
-_STIFFNESS = (0.5, 0.5, 6.0, 6.0, 6.0, 3.0)
-_DAMPING = (1.5, 1.5, 4.0, 4.0, 4.0, 3.0)
-_STANDING_STIFFNESS = 2.0
+# The body's stiffness and damping, in beats.
+_TRAVEL, _STANDING, _HEIGHT, _TILT, _YAW = (
+    (0.5, 2.0),
+    (2.0, 2.0),
+    (6.0, 4.0),
+    (6.0, 4.0),
+    (3.0, 3.0),
+)
 _SWING_BANDWIDTH = 7.0  # radians a beat
 _MOTOR_PERIOD = 0.002  # s: kd must be stable in a motor's loop that runs no faster than this
 _LEAD = 0.008  # s from a reading to the middle of the tick in which its answer acts
 _STANCE_DAMPING = 0.5
-_SJ = 0.0
+_LARGEST_MOVE = 0.6  # rad
+_IDLE = 0.2  # of the weight
 _FAILED = Notice(Level.WARN, "force qp", "the force QP failed: the weight is shared evenly instead")
+
+_Axis = TypeVar("_Axis", float, complex)
 
 
 def _joint_inertias(robot: Robot) -> Floats:
@@ -62,152 +72,143 @@ def _swing_gains(build: Build) -> tuple[Floats, Floats]:
 
 
 class TorqueActuation(Actuation):
-    """For motors that apply an effort, with kp and kd."""
+    """For motors that apply an effort, with kp and kd. It needs a LegEstimate."""
 
     def __init__(self, build: Build) -> None:
         robot = build.robot
-        self._build, self._legs = build, LegKinematics(robot)
-        self._data = robot.model.createData()
+        self._build, self._data = build, robot.model.createData()
         self._qp = ForceDistribution(build)
         self._kp, self._kd = _swing_gains(build)
-        self._in_legs = self._legs.owns.any(axis=0)
-        self._stiffness = np.array(_STIFFNESS) / build.beat**2
-        self._damping = np.array(_DAMPING) / build.beat
-        self._under = np.array([(0.0, 0.0, radius) for radius in build.radii])
+        in_legs = np.isin(range(len(robot.stance)), [j for leg in robot.legs for j in leg.joints])
+        # Any other joint, such as an arm's, is held where it stands.
+        self._kp = np.where(in_legs, self._kp, robot.stiffness)
+        self._lower = np.where(in_legs, build.lower, build.stance)
+        self._upper = np.where(in_legs, build.upper, build.stance)
         self._weight = robot.mass * GRAVITY
-        self._pushed = [0.0] * len(robot.legs)
+        self._shoulders: list[list[float]] = []
+        self.forget()
+
+    def forget(self) -> None:
+        """Start afresh, after another motion has had the robot."""
         self._extra_weight = 0.0
         self._jacobians: Floats | None = None
+        self.loads = [0.0] * len(self._build.radii)
 
     def touches(self, sensed: Sensed, stepper: Stepper) -> list[Touch]:
-        touches = []
-        shoulders = (
-            self._build.shoulders.dot(self._build.robot.upright).dot(sensed.rotation.T)
-            + sensed.position
-            + sensed.velocity * _LEAD
-        ).tolist()
-        for foot, step, pushed, shoulder in zip(
-            sensed.state.feet, stepper.steps, self._pushed, shoulders, strict=True
+        build, touches = self._build, []
+        ahead = sensed.position + sensed.velocity * _LEAD
+        self._shoulders = (build.shoulders.dot(sensed.rotation.T) + ahead).tolist()
+        for foot, step, load, shoulder in zip(
+            sensed.state.feet, stepper.steps, self.loads, self._shoulders, strict=True
         ):
-            x, y, _ = foot.position
             # A foot that is given no load cannot be told from one in the air.
-            idle = step.contact is Contact.STANCE and pushed < 0.2
-            snag = step.place - complex(x, y)
-            touches.append(
-                Touch(
-                    foot.position,
-                    foot.contact or idle,
-                    snag,
-                    math.dist(shoulder, foot.position) / self._build.reach,
-                )
-            )
+            idle = step.contact is Contact.STANCE and load < _IDLE
+            snag = step.place - complex(*foot.position[:2])
+            stretch = math.dist(shoulder, foot.position) / build.reach
+            touches.append(Touch(foot.position, foot.contact, snag, stretch, idle))
         return touches
 
     def command(
         self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper
     ) -> MotorCommand:
-        build, legs, state, rotation = self._build, self._legs, sensed.state, sensed.rotation
-        positions, steps = state.joint_positions, stepper.steps
-        legs.update(state.base_orientation, positions)
-        acceleration = self._body_acceleration(dt, sensed, body, stepper)
+        state, robot = sensed.state, self._build.robot
+        assert isinstance(state, LegEstimate)
+        legs = state.kinematics
+        free = [float(step.contact is not Contact.STANCE) for step in stepper.steps]
+        moves, rates, gains = legs.joint_rates(self._feet(dt, sensed, state, stepper))
+        goals = state.joint_positions + np.minimum(np.maximum(moves, -_LARGEST_MOVE), _LARGEST_MOVE)
+        self.joints = np.minimum(np.maximum(goals, self._lower), self._upper)
+        inside = self.joints == goals
+        self.rates = np.minimum(np.maximum(rates, -robot.speed), robot.speed) * inside
 
-        # Each foot's place, velocity and acceleration, as the root link sees them.
-        ahead = sensed.position + sensed.velocity * _LEAD
-        curves = np.array(
-            [((s.place.real, s.place.imag, s.height), s.velocity, s.acceleration) for s in steps]
-        )
-        targets = curves[:, 0] + curves[:, 1] * _LEAD - ahead
-        swinging = np.array([step.contact is not Contact.STANCE for step in steps], dtype=float)
-        wanted = np.array(
-            [
-                (within_reach(build, targets, rotation) - legs.feet) * swinging[:, None],
-                curves[:, 1] + curves[:, 2] * _LEAD,
-                curves[:, 2],
-            ]
-        )
-        wanted[1] -= sensed.velocity + legs.jacobians[:, :3, 3:6].dot(state.angular_velocity)
-        velocity = np.concatenate([(0.0, 0.0, 0.0), state.angular_velocity, state.joint_velocities])
-        if self._jacobians is not None:
-            # J̇q̇: a leg that swings fast would otherwise fling its foot up.
-            wanted[2] -= (legs.jacobians - self._jacobians)[:, :3].dot(velocity) * (
-                (swinging * (1 - _SJ) + _SJ)[:, None] / dt
-            )
-        self._jacobians = legs.jacobians
-        moves, rates, gains = legs.joint_rates(wanted)
-        goals = positions + moves.clip(-0.6, 0.6)
-        self.joints = np.where(self._in_legs, goals.clip(build.lower, build.upper), build.stance)
-        self.rates = rates.clip(-build.robot.speed, build.robot.speed) * (self.joints == goals)
+        in_odom = self._body_acceleration(dt, sensed, body, stepper)
+        change = np.concatenate([np.dot(in_odom, sensed.rotation).ravel(), gains])
+        needed = pin.rnea(legs.model, self._data, legs.configuration, state.motion, change)
+        torques = legs.at_motors(needed[6:]) + state.drag[0] * gains + state.drag[1] * self.rates
+        torques -= self._from_ground(state, needed[:6], torques, stepper)
+        self.torques = np.minimum(np.maximum(torques, -robot.effort), robot.effort)
 
-        change = np.concatenate([acceleration.reshape(2, 3).dot(rotation).ravel(), gains])
-        needed = pin.rnea(legs.model, self._data, legs.configuration, velocity, change)
-        torques = legs.at_motors(needed[6:])
-        if state.joint_drag is not None:
-            torques = torques + state.joint_drag[0] * gains + state.joint_drag[1] * self.rates
-        torques = torques - self._from_ground(needed[:6], torques, rotation, stepper)
-        self.torques = torques.clip(-build.robot.effort, build.robot.effort)
-
-        free = swinging.dot(legs.owns)
-        held = free + (self.joints != goals)
-        kp = np.where(self._in_legs, self._kp * (held > 0.0), build.robot.stiffness)
-        kd = self._kd * (_STANCE_DAMPING + (1.0 - _STANCE_DAMPING) * free)
+        swinging = np.dot(free, legs.owns)
+        kp = self._kp * np.maximum(swinging, ~inside)
+        kd = self._kd * np.maximum(swinging, _STANCE_DAMPING)
         return MotorCommand(self.joints, self.rates, self.torques, kp, kd, impedance=True)
+
+    def _feet(self, dt: float, sensed: Sensed, state: LegEstimate, stepper: Stepper) -> Floats:
+        """What the joints must give each foot: a move, a velocity and an acceleration."""
+        jacobians, before = state.kinematics.jacobians[:, :3], self._jacobians
+        self._jacobians = jacobians
+        carried = (jacobians[:, :, 3:6].dot(state.motion[3:6]) + sensed.velocity).tolist()
+        # J̇q̇: a leg that turns fast would otherwise fling its foot up.
+        flung = (jacobians - (jacobians if before is None else before)).dot(state.motion / dt)
+        (lead_x, lead_y, lead_z), rows = (sensed.velocity * _LEAD).tolist(), []
+        for step, foot, (sx, sy, sz), (cx, cy, cz), (jx, jy, jz) in zip(
+            stepper.steps, state.feet, self._shoulders, carried, flung.tolist(), strict=True
+        ):
+            if step.contact is Contact.STANCE:
+                rows.append((0.0, 0.0, 0.0, -cx, -cy, -cz, -jx, -jy, -jz))
+                continue
+            (vx, vy, vz), (ax, ay, az), (fx, fy, fz) = (
+                step.velocity,
+                step.acceleration,
+                foot.position,
+            )
+            x, y = step.place.real + vx * _LEAD - sx, step.place.imag + vy * _LEAD - sy
+            x, y, z = within_reach(self._build, x, y, step.height + vz * _LEAD - sz)
+            move = (sx + x - lead_x - fx, sy + y - lead_y - fy, sz + z - lead_z - fz)
+            rate = (vx + ax * _LEAD - cx, vy + ay * _LEAD - cy, vz + az * _LEAD - cz)
+            rows.append((*move, *rate, ax - jx, ay - jy, az - jz))
+        return np.array(rows).reshape(-1, 3, 3).transpose(1, 0, 2)
 
     def _body_acceleration(
         self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper
-    ) -> Floats:
-        """Linear, then angular, in odom."""
-        beat, away = self._build.beat, body.place - sensed.com
-        away *= _STANDING_STIFFNESS / _STIFFNESS[0] if stepper.standing else 1.0
-        low = body.height - float(sensed.position[2])
-        turned = pin.log3(body.rotation.dot(sensed.rotation.T))
-        error = np.array([away.real, away.imag, low, *turned.tolist()])
-        slower = np.concatenate(
-            [
-                (body.velocity.real, body.velocity.imag, body.climb) - sensed.velocity,
-                body.spin - sensed.spin,
-            ]
-        )
-        acceleration: Floats = self._stiffness * (error + slower * _LEAD) + self._damping * slower
+    ) -> tuple[Vector3, Vector3]:
+        """Linear and angular, in odom."""
+        build, (vx, vy, vz) = self._build, sensed.velocity.tolist()
+
+        def pd(gains: tuple[float, float], error: _Axis, rate: _Axis) -> _Axis:
+            stiffness, damping = gains[0] / build.beat**2, gains[1] / build.beat
+            return error * stiffness + rate * (damping + stiffness * _LEAD)
+
+        gains = _STANDING if stepper.standing else _TRAVEL
+        level = pd(gains, body.place - sensed.com, body.velocity - complex(vx, vy))
+        low = body.height - sensed.position.item(2)
         # A payload shows as a lasting sag. In a flying gait the feet make up for their time aloft.
-        self._extra_weight += dt * low / self._build.size / beat
-        self._extra_weight = min(max(self._extra_weight, -0.2), 0.5)
+        self._extra_weight = clamp(
+            self._extra_weight + dt * low / build.size / build.beat, -0.2, 0.5
+        )
         aloft = max(0.5 / stepper.duty - 1.0, 0.0) if stepper.stepping else 0.0
-        extra = GRAVITY * (self._extra_weight + aloft)
-        acceleration[:3] += body.acceleration.real, body.acceleration.imag, extra
-        return acceleration
+        upward = pd(_HEIGHT, low, body.climb - vz) + GRAVITY * (self._extra_weight + aloft)
+        x, y, z = pin.log3(body.rotation.dot(sensed.rotation.T)).tolist()
+        dx, dy, dz = (body.spin - sensed.spin).tolist()
+        level += body.acceleration
+        return (level.real, level.imag, upward), (
+            pd(_TILT, x, dx),
+            pd(_TILT, y, dy),
+            pd(_YAW, z, dz),
+        )
 
     def _from_ground(
-        self, needed: Floats, bias: Floats, rotation: Floats, stepper: Stepper
+        self, state: LegEstimate, needed: Floats, bias: Floats, stepper: Stepper
     ) -> Floats:
         """The joint torques that the ground gives, when it supplies the root link's wrench."""
-        legs, ramps = self._legs, stepper.load_ramps()
-        down = [leg for leg, ramp in enumerate(ramps) if ramp]
-        self._pushed, self.notices = [0.0] * len(ramps), ()
-        self.loads = self._pushed
-        if not down:
+        build, legs = self._build, state.kinematics
+        ramps = {leg: ramp for leg, ramp in enumerate(stepper.load_ramps()) if ramp}
+        self.loads, self.notices = [0.0] * len(build.radii), ()
+        if not ramps:
             return np.zeros(len(bias))
-        (fx, fy, fz), (mx, my, mz) = needed.reshape(2, 3).dot(rotation.T).tolist()
+        (fx, fy, fz), (mx, my, mz) = needed.reshape(2, 3).dot(state.rotation.T).tolist()
         x, y, z = legs.com.tolist()
-        wrench = np.array(
-            [fx, fy, fz, mx - y * fz + z * fy, my - z * fx + x * fz, mz - x * fy + y * fx]
-        )
-        arms = (legs.feet - self._under - legs.com)[down]
-        jacobians = legs.driven[down].reshape(3 * len(down), -1)
-        shares = [ramps[leg] for leg in down]
-        forces = self._qp.forces(
-            tuple(down),
-            shares,
-            arms,
-            wrench,
-            jacobians,
-            bias,
-            rotation.dot(self._build.robot.upright[0]),
-        )
+        wrench = (fx, fy, fz, mx - y * fz + z * fy, my - z * fx + x * fz, mz - x * fy + y * fx)
+        feet = legs.feet.tolist()
+        arms = [(feet[i][0] - x, feet[i][1] - y, feet[i][2] - z - build.radii[i]) for i in ramps]
+        jacobians = legs.driven.take(list(ramps), axis=0).reshape(3 * len(ramps), -1)
+        facing = cmath.rect(1.0, state.footprint[2])
+        forces = self._qp.forces(ramps, arms, wrench, facing, jacobians, bias)
         if forces is None:
             self.notices = (_FAILED,)
-            even = balanced(shares, [complex(x, y) for x, y, _ in arms.tolist()], 0j)
-            forces = np.outer(even, (0.0, 0.0, self._weight))
-        for leg, push in zip(down, forces[:, 2].tolist(), strict=True):
-            self._pushed[leg] = push / self._weight
-        torques: Floats = forces.ravel().dot(jacobians)
+            even = balanced(list(ramps.values()), [complex(x, y) for x, y, _ in arms], 0j)
+            forces = np.outer(even, (0.0, 0.0, self._weight)).ravel()
+        for leg, push in zip(ramps, forces[2::3].tolist(), strict=True):
+            self.loads[leg] = push / self._weight
+        torques: Floats = forces.dot(jacobians)
         return torques

@@ -36,8 +36,7 @@ from robocn_ros.terrain.terrain import FLAT, Terrain
 
 # Lengths are in hip heights, times in beats and speeds in √(gH).
 _SHOVED = 0.15  # this far from the wanted velocity
-_STROLL = 0.065  # above this, any gait breaks into the quickest
-_CALM_AFTER = 12.0
+_STROLL = 0.065  # above this, any gait breaks into the quickest until the robot next stands
 _UNTIDY = 0.12  # A foot this far from its home takes one more step; standing, three times as far.
 _ON_STAIRS = {True: 0.21, False: 0.1}  # the top speed there, on torque and on servos
 _LOOK_EVERY = 0.25
@@ -70,6 +69,7 @@ class ReactiveWalker(Motion):
         # What to add to a height of the hips, to have the body's offset from its stance.
         self._from_hips = robot.standing_height - robot.hip_height - build.height
         self._resting = BodyPose(rest_height(robot) + self._from_hips)
+        self._torque = TorqueActuation(build) if build.torque else None
         self._settings = settings
         self._schedule = self._chosen(settings)
 
@@ -79,12 +79,13 @@ class ReactiveWalker(Motion):
     def take_over(self, state: State) -> None:
         build = self._build
         self._sensed, self._last = Sensed.of(state), Decision(state.reference, state.motors)
-        self._torque = TorqueActuation(build) if build.torque else None
+        if self._torque is not None:
+            self._torque.forget()
         self._actuation: Actuation = self._torque or self._servos()
         feet = [foot.position for foot in state.feet]
         self._stepper = Stepper(build, feet)
         self._body = BodyPlanner(build, state, self._stepper)
-        self._shaken = self._since_look = 0.0
+        self._hurried, self._since_look = False, 0.0
         self._outlook = _OPEN
 
     def step(self, situation: Situation) -> Decision:
@@ -99,8 +100,8 @@ class ReactiveWalker(Motion):
         twist = self._twist(situation, sensed)
         body, travel = self._body.advance(dt, sensed, twist, self._pose(command))
         stepper.slope, stepper.least_lift = self._body.slope, self._settings.lift or 0.0
-        wanted = self._wants_steps(dt, twist, travel)
-        hurried = self._shaken or stepper.wary or self._outlook.rough or not self._schedule.steps
+        wanted = self._wants_steps(twist, travel)
+        hurried = self._hurried or stepper.wary or self._outlook.rough or not self._schedule.steps
         schedule = self._quickest if hurried else self._schedule
         stepper.advance(dt, schedule, wanted, travel, self._actuation.touches(sensed, stepper))
         motors = self._actuation.command(dt, sensed, body, stepper)
@@ -177,18 +178,15 @@ class ReactiveWalker(Motion):
             pose if height is None else pose._replace(height=pose.height + height + self._from_hips)
         )
 
-    def _wants_steps(self, dt: float, twist: Twist, travel: Travel) -> bool:
+    def _wants_steps(self, twist: Twist, travel: Travel) -> bool:
         build, stepper, arm = self._build, self._stepper, abs(self._build.homes[0])
         astray = abs(travel.velocity - travel.wanted) / build.speed
         pace = max(
             abs(travel.wanted) + abs(travel.turn) * arm,
             math.hypot(twist.vx, twist.vy) + abs(twist.wz) * arm,
         )
-        self._shaken = max(self._shaken - dt, 0.0)
-        if astray > _SHOVED:
-            self._shaken = _CALM_AFTER * build.beat
-        elif pace > _STROLL * build.speed:
-            self._shaken = max(self._shaken, 4.0 * build.beat)
+        hurry = astray > _SHOVED or pace > _STROLL * build.speed
+        self._hurried = hurry or (self._hurried and stepper.stepping)
         if pace or astray > (_SHOVED / 2 if stepper.stepping else _SHOVED):
             return True
         facing, middle = cmath.rect(1.0, travel.heading), travel.place

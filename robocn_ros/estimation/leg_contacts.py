@@ -1,0 +1,134 @@
+"""Contact estimation: which feet are down, from the best of the senses that the robot has.
+
+That is foot sensors, else the joints' efforts, else the servos' tracking error, else the reference.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.measurement import JointReading, Measurement
+from robocn_ros.core.state import MotorCommand, State
+from robocn_ros.estimation.foot_forces import USUAL_DELAY, ForceObserver, ServoLag
+from robocn_ros.estimation.leg_kinematics import LegKinematics
+from robocn_ros.estimation.margin_watch import StabilitySettings
+from robocn_ros.model.robot import Robot
+
+_TOUCHING, _LEAVING = 0.4, 0.15  # of a foot's even share of the weight
+_ARRESTED = 0.25  # of √(gH): a foot that rises or falls faster has not landed
+_CLEAR = 0.02  # of the hip height H
+
+
+class LegMotion(NamedTuple):
+    """How the robot is moving, as one tick's readings have it.
+
+    Attributes:
+        velocity: Pinocchio's v, with the root link's origin at rest.
+        acceleration: Of that origin in its own frame, without gravity.
+        heights, climbs: Of each foot above its last foothold, and their rates.
+        planned: The feet that the reference has had down for long enough to be so.
+    """
+
+    velocity: Floats
+    acceleration: Floats
+    heights: list[float]
+    climbs: list[float]
+    planned: list[bool]
+
+
+class LegContacts:
+    """Follows the contacts of a robot with legs.
+
+    Attributes:
+        down, pushes: Whether each foot is on the ground, and the ground's upward force on it.
+        planted: Those that are down and meant to be, which odometry may stand on.
+        level: The ground's whole level force as x + iy, and `carried` its upward one, in weights.
+    """
+
+    def __init__(
+        self, robot: Robot, settings: StabilitySettings, legs: LegKinematics, motors: MotorCommand
+    ) -> None:
+        self._legs, self._weight = legs, robot.mass * GRAVITY
+        share = self._weight / max(len(robot.legs), 3)
+        self._touching, self._leaving = _TOUCHING * share, _LEAVING * share
+        given = settings.contact_force
+        self._least_force = 0.02 * self._weight if given is None else given
+        self._arrested = _ARRESTED * math.sqrt(GRAVITY * robot.size)
+        self._clear = _CLEAR * robot.size
+        near = np.minimum(0.01, (robot.upper - robot.lower) / 100)
+        self._lower, self._upper = robot.lower + near, robot.upper - near
+        own_lag = float(np.median(motors.kd / np.maximum(motors.kp, 1e-9)))
+        self._targets = ServoLag(motors.positions, USUAL_DELAY + own_lag)
+        self.observer = ForceObserver(robot)
+        self.down = self.planted = [True] * len(robot.legs)
+        self.pushes = [share] * len(robot.legs)
+        self.level, self.carried = 0j, 1.0
+
+    def update(self, dt: float, sensed: Measurement, motion: LegMotion, last: State) -> None:
+        """Take one tick's fresh readings. The kinematics must be up to date."""
+        planned = motion.planned
+        if sensed.joints is None:
+            even = self._weight / max(sum(planned), 1)
+            self.pushes, self.down = [even * each for each in planned], planned
+        elif dt > 0.0:
+            planned = self._from_joints(dt, sensed.joints, motion, last)
+        if sensed.foot_forces is not None:
+            self.pushes = sensed.foot_forces.forces.tolist()
+            self.down = [push > self._least_force for push in self.pushes]
+        self.carried = sum(self.pushes) / self._weight
+        self.planted = [down and meant for down, meant in zip(self.down, planned, strict=True)]
+
+    def _from_joints(
+        self, dt: float, joints: JointReading, motion: LegMotion, last: State
+    ) -> list[bool]:
+        """Set the forces and the contacts, and return the feet that are meant to be down."""
+        assert last.motors is not None
+        legs, meant = self._legs, [foot.contact for foot in last.reference.feet]
+        efforts, free = joints.efforts, None
+        # A tracking error says little of a leg that is swinging.
+        known = motion.planned
+        if efforts is None:
+            efforts = self._from_tracking(dt, joints.positions, motion, last.motors, meant)
+        elif joints.velocities is not None:
+            known = [True] * len(meant)
+            free = [
+                not down and height > self._clear and climb > 0.0
+                for down, height, climb in zip(meant, motion.heights, motion.climbs, strict=True)
+            ]
+        self.observer.update(dt, legs, motion.velocity, motion.acceleration, efforts, free)
+        # A joint that is against its stop feels that, and not the ground.
+        stopped = (joints.positions < self._lower) | (joints.positions > self._upper)
+        if np.count_nonzero(stopped):
+            known = np.logical_and(known, legs.owns.dot(stopped) == 0.0).tolist()
+
+        was, self.down, self.pushes, self.level = self.down, [], [], 0j
+        for leg, (x, y, z) in enumerate(self.observer.forces.tolist()):
+            if was[leg] or meant[leg]:
+                down = z > (self._leaving if was[leg] else self._touching)
+            else:
+                down = z > self._touching and abs(motion.climbs[leg]) < self._arrested
+            self.down.append(down and known[leg])
+            self.pushes.append(z * known[leg])
+            self.level += complex(x, y) * (motion.planned[leg] / self._weight)
+        return meant if last.motors.impedance and free is not None else motion.planned
+
+    def _from_tracking(
+        self,
+        dt: float,
+        positions: Floats,
+        motion: LegMotion,
+        motors: MotorCommand,
+        meant: list[bool],
+    ) -> Floats:
+        """The efforts of motors that report none."""
+        if motors.impedance:
+            efforts: Floats = motors.efforts + motors.kp * (motors.positions - positions)
+            return efforts + motors.kd * (motors.velocities - motion.velocity[6:])
+        self._targets.remember(motors.positions, dt)
+        if not all(meant):
+            self._targets.learn(positions, np.dot(np.logical_not(meant), self._legs.owns), dt)
+        return motors.kp * (self._targets.delayed() - positions)
