@@ -1,4 +1,4 @@
-"""From its URDF alone, each robot walks in MuJoCo at the speeds that `check` calls safe."""
+"""From its URDF alone, each robot walks in MuJoCo at the preview planner's safe speeds."""
 
 import math
 
@@ -17,7 +17,8 @@ LEAST_FROUDE = {"walk": 0.04, "trot": 0.15, "tripod": 0.04}
 
 class Subject:
     def __init__(self, name, gait, folder):
-        self.gait, self.setup = gait, load_setup(str(file_of(name, folder)), {"gait": gait})
+        settings = {"gait": gait, "reactive": False}
+        self.gait, self.setup = gait, load_setup(str(file_of(name, folder)), settings)
         self.robot = self.setup.robot()
         self.motion = self.setup.motion(self.robot)
         assert self.motion.problems() == []

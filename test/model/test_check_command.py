@@ -41,7 +41,7 @@ def test_the_figures_are_those_of_the_motion_at_that_speed(capsys):
 def test_it_names_the_joint_that_binds_and_legs_that_cannot_sidestep(capsys, tmp_path):
     slow = re.sub('(name="c1_joint".*?velocity=)"9"', r'\1"5"', urdf_of("cat"))
     (path := tmp_path / "cat.urdf").write_text(slow.replace("head0", "head&#x9b;"))
-    text = check(capsys, path)
+    text = check(capsys, path, "--no-trial")
     assert re.search(r"walk +0\.0\d+ .* the velocity limit of c1_joint", text)
     assert "cannot sidestep" in text
     assert r"held still: head\x9b_joint" in text
@@ -63,6 +63,7 @@ def test_a_biped_with_no_clearance_fails_with_the_least_that_would_do(capsys, se
     assert re.search(rf"FAILED.*{setting} of\s+0.003 m", text, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_a_robot_that_falls_in_physics_fails(capsys, tmp_path):
     """Nothing but the trial knows of a keel that reaches below the feet."""
     pytest.importorskip("mujoco")
@@ -70,6 +71,11 @@ def test_a_robot_that_falls_in_physics_fails(capsys, tmp_path):
     (path := tmp_path / "cat.urdf").write_text(urdf_of("cat").replace("</link>", keel, 1))
     result = json.loads(check(capsys, path, "--json", status=1))
     assert result["trial"]["fell"] and "fell after" in result["problems"][0]
+
+
+def test_a_crawl_is_not_a_silent_pass(capsys, tmp_path):
+    words = file_of("cat", tmp_path), "joint_speed:=1", "--no-trial"
+    assert re.search(r"CAUTION\s+It will crawl.*velocity limit", check(capsys, *words))
 
 
 @pytest.mark.parametrize("gait", [pytest.param("walk", marks=pytest.mark.slow), "trot"])
@@ -88,7 +94,7 @@ def test_an_unknown_gait_lists_those_that_this_robot_can_do(capsys, tmp_path):
 
 @pytest.mark.slow
 def test_six_legs_have_tripod_and_wave_gaits(capsys, tmp_path):
-    gaits = json.loads(check(capsys, file_of("hexapod", tmp_path), "--json"))["gaits"]
+    gaits = json.loads(check(capsys, file_of("hexapod", tmp_path), "--json", "--no-trial"))["gaits"]
     assert gaits["tripod"]["max_speed"] > gaits["wave"]["max_speed"] > 0
 
 

@@ -278,7 +278,7 @@ def test_two_arms_on_a_pedestal_are_not_legs():
 
 
 def test_limits_that_let_no_foot_down_name_the_joint():
-    folded = re.sub('(name="a1_joint".*?)upper="-0.1"', r'\1upper="-2.35"', urdf_of("cat"))
+    folded = re.sub('(name="a1_joint".*?)upper="-0.1"', r'\1upper="-2.3"', urdf_of("cat"))
     straight = re.sub('(name="b1_joint".*?)lower="-2.4"', r'\1lower="-0.2"', folded)
     with pytest.raises(RobotError, match=r"[ab]1_joint at its limit.*stance:="):
         load_legged_robot(straight)

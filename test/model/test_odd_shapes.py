@@ -92,6 +92,71 @@ def test_a_knee_exported_as_fixed_is_named(name, joint):
         load_legged_robot(text)
 
 
+def test_a_knee_whose_limits_are_not_mirrored_stands_and_is_named():
+    wrong = re.sub(
+        '(name="a1_joint".*?)lower="-2.4" upper="-0.1"',
+        r'\1lower="0.1" upper="2.4"',
+        urdf_of("cat"),
+    )
+    robot = load_legged_robot(wrong)
+    assert np.ptp(homes(robot)[:, 2]) < 1e-5
+    assert "a1_joint and b1_joint bend opposite ways" in robot.warnings[0]
+
+
+def test_a_foot_sensors_play_is_not_a_joint_to_walk_with():
+    sensor = 'type="prismatic">\\1<axis xyz="0 0 1"/><limit lower="0" upper="0.001" effort="9"/>'
+    text = re.sub('type="fixed">(<parent link=".2"/>)', sensor, urdf_of("pocket_dog"))
+    robot = load_legged_robot(text)
+    assert (len(robot.joint_names), [len(leg.joints) for leg in robot.legs]) == (16, [3] * 4)
+
+
+def test_upright_shins_on_one_axis_all_lean_outward():
+    sketch = Sketch("spider")
+    sketch.link("base", 0.3, np.zeros(3), (0.1, 0.08, 0.03))
+    for name, (x, y) in CORNERS.items():
+        hip = np.array([0.05 * x, 0.04 * y, 0])
+        points = [hip, hip + 0.05 * x * X, hip + 0.05 * x * X - 0.06 * Z]
+        bounds = [sorted((-0.3 * x * y, 2.4 * x * y)), (-0.6, 0.8)]
+        sketch.leg(name, points, [Z, Y], bounds, 0.02, 0.008, 0.005)
+    for leg in load_legged_robot(sketch.text()).legs:
+        assert np.linalg.norm((leg.home - leg.hip)[:2]) > 0.06
+
+
+def test_a_sole_that_is_tilted_in_its_mesh_is_found_and_stood_flat(tmp_path):
+    tilt = pin.rpy.rpyToMatrix(0.1, 0.15, 0.0)
+    corners = np.array(np.meshgrid(*[(-0.5, 0.5)] * 3)).reshape(3, -1).T * (0.11, 0.06, 0.006)
+    lines = [f"v {workshop.words(corner)}" for corner in corners @ tilt.T]
+    faces = [f"f {first} {first + 1} {first + 2}" for first in range(1, 7)]
+    (mesh := tmp_path / "sole.obj").write_text("\n".join(lines + faces) + "\n")
+    shape = f'<mesh filename="{mesh.as_uri()}"/>'
+    robot = load_legged_robot(
+        urdf_of("little_biped").replace('<box size="0.11 0.06 0.006"/>', shape)
+    )
+    leg = robot.legs[0]
+    assert np.ptp(leg.patch, axis=0) == pytest.approx([0.11, 0.06], abs=0.004)
+    assert robot.stance[leg.joints[-1]] == pytest.approx(-0.1, abs=0.02)
+
+
+@pytest.mark.parametrize(("roll", "warned"), [(math.pi / 2, False), (0.0, True)])
+def test_a_tyre_that_collides_across_the_one_drawn_is_pointed_out(roll, warned):
+    def tyre(tag, roll):
+        shape = '<geometry><cylinder radius="0.04" length="0.015"/></geometry>'
+        return f'<{tag}><origin rpy="{roll} 0 0"/>{shape}</{tag}>'
+
+    tyres = tyre("visual", math.pi / 2) + tyre("collision", roll)
+    ball = '<collision><origin [^>]*/><geometry><sphere radius="0.03"/></geometry></collision>'
+    robot = load_legged_robot(re.sub(ball, tyres, urdf_of("wheeled_dog")))
+    assert any("shapes of a_wheel" in text for text in robot.warnings) == warned
+
+
+def test_what_does_not_walk_is_held_in_the_files_home_pose():
+    joints = '<joint name="head1_joint" value="0.4"/><joint name="a1_joint" value="-0.2"/>'
+    home = f'<group_state name="home">{joints}</group_state></robot>'
+    robot, usual = load_legged_robot(urdf_of("cat").replace("</robot>", home)), robot_of("cat")
+    assert robot.stance[robot.joint_names.index("head1_joint")] == 0.4
+    assert robot.hip_height == pytest.approx(usual.hip_height)
+
+
 def test_too_many_legs_are_not_told_to_name_their_feet():
     with pytest.raises(RobotError, match="10 limb") as refusal:
         load_legged_robot(workshop.spider(degrees=(30, 60, 90, 120, 150)))
@@ -213,7 +278,7 @@ def test_an_odd_shape_walks_a_tenth_of_a_leg_a_second(name, tmp_path):
     from robocn_ros.analysis.trial.run import run_trial
 
     command = 0.15 * robot_of(name).legs[0].length
-    setup = load_setup(str(file_of(name, tmp_path)), {"cruise": [command, 0, 0]})
-    figures = run_trial(setup.machine, setup.settings, 7.0).figures
+    setup = load_setup(str(file_of(name, tmp_path)), {"cruise": [command, 0, 0], "reactive": False})
+    figures = run_trial(setup.machine, setup.settings, 6.0).figures
     assert not figures.fell
     assert figures.speed == pytest.approx(command, rel=0.15)

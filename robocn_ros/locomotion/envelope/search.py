@@ -104,7 +104,8 @@ def balance_problem(parameters: GaitParameters, body: LipmModel) -> str | None:
         if not points:
             return "every foot is in the air at once"
         if signed_distance((0.0, 0.0), hull_of(points)) < -0.1 * body.hip_height:
-            return "the feet that are down make no area, and are to one side of the weight"
+            fix = ": a biped needs ankles and flat soles" * (len(body.homes) == 2)
+            return f"the feet that are down make no area, and are to one side of the weight{fix}"
         if span / parameters.frequency > _LONGEST_ON_LINE * body.beat:
             least = span / (_LONGEST_ON_LINE * body.beat)
             return f"it balances on a line, which needs a frequency of {least:.2g} Hz or more"

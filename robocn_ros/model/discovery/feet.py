@@ -99,14 +99,14 @@ def _has_ankle(limb: Limb, up: Floats, biped: bool) -> bool:
 def _sole(
     skeleton: Skeleton, limb: Limb, balls: Floats, upright: Floats
 ) -> tuple[Floats, Floats, tuple[float, float]] | None:
-    """The foot's flat underside: level in the neutral pose, or else along a shape's own axes."""
+    """The foot's flat underside: level in the neutral pose, along a shape's axes, or its hull's."""
     normals = [upright[2]] if len(balls) else []
     for link in (skeleton.description.links[name] for name in limb.end if len(balls)):
         for solid in link.shapes:
             axes = (skeleton.poses[link.name] @ solid.origin)[:3, :3].T
             normals += [a * np.sign(a @ upright[2]) for a in axes if abs(a @ upright[2]) > 0.72]
     best, largest = None, 0.0
-    for normal in normals:
+    for normal in [*normals, _resting_normal(balls, upright)] if normals else ():
         forward = np.cross(upright[1], normal)
         forward /= np.linalg.norm(forward)
         pose = np.eye(4)
@@ -123,6 +123,20 @@ def _sole(
     return best
 
 
+def _resting_normal(balls: Floats, upright: Floats) -> Floats:
+    """The normal of the convex hull's face under the shape's middle, on which it would rest."""
+    points = balls[:, :3] @ upright.T
+    points -= (points.min(axis=0) + points.max(axis=0)) / 2
+    grid = np.mgrid[-1:1:7j, -1:1:7j].reshape(2, -1).T
+    slope = np.zeros(2)
+    for width in 0.5 ** np.arange(1, 10):  # The depth of the plane that it rests on is convex.
+        slopes = slope + width * grid
+        depths = slopes @ points[:, :2].T - points[:, 2] + balls[:, 3]
+        slope = slopes[depths.max(axis=1).argmin()]
+    normal: Floats = np.array([*-slope, 1.0]) @ upright / np.hypot(1.0, np.hypot(*slope))
+    return normal
+
+
 def _inner_rectangle(points: Floats) -> tuple[Floats, Floats]:
     """The middle and half sides of a large rectangle inside the points' convex hull."""
     low, high = points.min(axis=0), points.max(axis=0)
@@ -131,8 +145,12 @@ def _inner_rectangle(points: Floats) -> tuple[Floats, Floats]:
         return middle, half * (half == half.max())
     angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    reach = ((points - middle) / half @ directions.T).max(axis=0)
-    return middle, half * max(0.0, float((reach / np.abs(directions).sum(axis=1)).min()))
+    for sides in (half, half * (1.0, 0.25)):  # A sole that tapers holds only a narrow one.
+        reach = ((points - middle) / sides @ directions.T).max(axis=0)
+        share = max(0.0, float((reach / np.abs(directions).sum(axis=1)).min()))
+        if share > 0.45:
+            break
+    return middle, sides * share
 
 
 def _round_end(balls: Floats, anchor: Floats, axis: Floats) -> tuple[Floats, float]:

@@ -13,6 +13,7 @@ KNEES = ("fore", "aft", "inward", "outward")
 
 # What it costs to go against the usual way, in the units of LegPosture.branches.
 _HABIT, _SPRAWLED_HABIT = 0.15, 3.0
+_OUT_OF_REACH = 1.5  # A knee bends against its twin only if its limits keep it from the floor.
 _LEAST_BEND = 0.03  # leg lengths
 
 
@@ -44,7 +45,8 @@ def natural_positions(
             way, drawn = ahead, knee_ahead(posture, posture.chain.neutral)
             if abs(drawn) > _LEAST_BEND and set(linked) & set(posture.chain.limb.motors):
                 way = drawn > 0 or posture.sprawled
-            positions.append(each[way if each[way][0] < math.inf else not way][1])
+            barred = math.inf if knee or first.sprawled else each[not way][0] + _OUT_OF_REACH
+            positions.append(each[way if each[way][0] < barred else not way][1])
     return positions
 
 

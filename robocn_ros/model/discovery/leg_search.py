@@ -17,6 +17,8 @@ from robocn_ros.model.discovery.knees import knee_ahead, natural_positions
 from robocn_ros.model.discovery.limbs import FEWEST_JOINTS, Limb, Skeleton
 from robocn_ros.model.discovery.posture import LegPosture
 
+_PLAY = 0.06  # rad, or leg lengths: a joint with no more travel than this is no use for walking
+
 
 def find_legs(
     skeleton: Skeleton, feet: tuple[str, ...], forward: str | None, up: str | None
@@ -49,18 +51,19 @@ def find_legs(
 
 
 def _own_joints(skeleton: Skeleton, leg: Limb, legs: Sequence[Limb], wheel: bool) -> Limb:
-    """The leg less its held joints: a wheel, and any that shares another leg's motor."""
+    """The leg less what is held: a wheel, a sensor's play, and motors that two legs share."""
     shared = {motor for other in legs if other is not leg for motor in other.motors}
     own = tuple(
         joint
         for joint in leg.joints[: len(leg.joints) - wheel]
         if (joint.follows.source if joint.follows else joint.name) not in shared
+        and joint.upper - joint.lower > _PLAY * (leg.length if joint.kind == "prismatic" else 1.0)
     )
     if len(own) < FEWEST_JOINTS:
-        tied = [joint.name for each in legs for joint in each.joints if joint.follows]
+        held = listed([joint.name for joint in leg.joints if joint not in own])
         raise RobotError(
-            f"a leg needs {FEWEST_JOINTS} motors of its own, and {listed(tied)} mimic the joints "
-            "of other legs. Remove those mimic tags"
+            f"a leg needs {FEWEST_JOINTS} joints of its own, and {held} can hardly move, or move "
+            "with another leg. Widen their ranges, or remove the mimic tags between the legs"
         )
     return leg if own == leg.joints else skeleton.limb(own)
 

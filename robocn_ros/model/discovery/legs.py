@@ -12,8 +12,9 @@ import pinocchio as pin
 
 from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.errors import RobotError
+from robocn_ros.core.geometry import clamp
 from robocn_ros.model.assembly import assemble, neutral_pose
-from robocn_ros.model.description import Description, listed
+from robocn_ros.model.description import Description, listed, moved
 from robocn_ros.model.discovery import body_frame
 from robocn_ros.model.discovery.chain import LegChain
 from robocn_ros.model.discovery.knees import check_knees, knee_ahead, natural_positions
@@ -35,6 +36,7 @@ from robocn_ros.model.robot import KNEE_LEVER, Leg, Robot
 # In weights × leg lengths for each radian. Stiffer legs kick when they land early in a trot. Six
 # legs never balance on a line, and with two joints each they must push through a skid.
 _FIRMNESS = {2: 8.0, 4: 2.0, 6: 6.0, 8: 6.0}
+_SHAPES_APART = 0.08  # leg lengths
 
 
 class Choices(NamedTuple):
@@ -53,11 +55,14 @@ def stand_on_legs(description: Description, choices: Choices) -> Robot:
     """Find the legs and a stance."""
     skeleton, cuts, upright, postures = _search(description, choices, choices.stance)
     motors = [name for posture in postures for name in posture.chain.limb.motors]
-    others = {name: value for name, value in choices.stance.items() if name not in motors}
     is_whole = all(name in choices.stance for name in motors)
-    if is_partial := not is_whole and others != choices.stance:
-        # Those angles are laid over the usual stance, which must be found without them.
-        skeleton, cuts, upright, postures = _search(description, choices, others)
+    is_partial = not is_whole and any(name in choices.stance for name in motors)
+    # Some of the legs' angles are laid over the usual stance, which must be found without them.
+    pose = {n: value for n, value in choices.stance.items() if not (is_partial and n in motors)}
+    linked = [joint.name for cut in cuts for joint in cut.drive.joints]
+    pose = _home_pose(description, motors + linked) | pose
+    if pose != choices.stance:
+        skeleton, cuts, upright, postures = _search(description, choices, pose)
     chains = [posture.chain for posture in postures]
     cuts = [cut for cut in cuts if cut.passive[0].name in motors]
     robot = _assembled(skeleton, chains, cuts, choices.file_limits)
@@ -65,10 +70,10 @@ def stand_on_legs(description: Description, choices: Choices) -> Robot:
     names, data = robot.joint_names, robot.model.createData()
 
     def joints_at(positions: Sequence[Floats]) -> Floats:
-        pose = dict(skeleton.neutral)
+        angles = dict(skeleton.neutral)
         for chain, values in zip(chains, positions, strict=True):
-            pose.update(zip(chain.limb.motors, values, strict=True))
-        joints = np.array(list(neutral_pose(robot.description, pose).values()))
+            angles.update(zip(chain.limb.motors, values, strict=True))
+        joints = np.array(list(neutral_pose(robot.description, angles).values()))
         for loop in robot.loops:
             assemble_loop(loop, joints, names)
         return joints
@@ -82,8 +87,8 @@ def stand_on_legs(description: Description, choices: Choices) -> Robot:
         stance = Stance(postures, [chain.neutral for chain in chains])
         stance.level(choices.height)
     else:
-        linked = [cut.passive[0].name for cut in cuts]
-        stance = Stance(postures, natural_positions(postures, choices.knee, linked))
+        knees = [cut.passive[0].name for cut in cuts]
+        stance = Stance(postures, natural_positions(postures, choices.knee, knees))
         if choices.knee:
             check_knees(postures, stance.positions, choices.knee)
         stance.search(belly, choices.height)
@@ -109,9 +114,24 @@ def stand_on_legs(description: Description, choices: Choices) -> Robot:
     return replace(
         robot,
         rest=rest,
-        warnings=(*robot.warnings, *_cramped(stance)),
+        warnings=(
+            *robot.warnings,
+            *_cramped(stance),
+            *_crossed_knees(stance),
+            *_misshapen(robot, data),
+        ),
         assumptions=(*robot.assumptions, *_assumptions(robot, stance, choices.forward)),
     )
+
+
+def _home_pose(description: Description, walking: Sequence[str]) -> dict[str, float]:
+    """Where a pose that the file calls home or stand has the joints that do not walk."""
+    pose = description.keyframes.get("home") or description.keyframes.get("stand") or {}
+    return {
+        joint.name: clamp(pose[joint.name], joint.lower, joint.upper)
+        for joint in description.moving
+        if pose.get(joint.name) and joint.name not in walking
+    }
 
 
 def _search(
@@ -210,6 +230,45 @@ def _cramped(stance: Stance) -> list[str]:
     return [text] if feet else []
 
 
+def _misshapen(robot: Robot, data: pin.Data) -> list[str]:
+    """Feet that collide well outside what is drawn, or far above it. `data` holds the stance."""
+    ways = np.insert(np.vstack([np.eye(3)[:2], -np.eye(3)]), 3, 1.0, axis=1)  # The last is down.
+    gaps = {}
+    for leg in robot.legs:
+        body = robot.model.frames[robot.link_frame(leg.foot)].parentJoint
+        extents: dict[str, list[Floats]] = {"visuals": [], "collisions": []}
+        for name, link in robot.description.links.items():
+            frame = robot.model.frames[robot.link_frame(name)]
+            for kind in extents if frame.parentJoint == body else ():
+                pose = (data.oMi[body] * frame.placement).homogeneous
+                extents[kind] += [
+                    (moved(solid.balls(), pose) @ ways.T).max(axis=0)
+                    for solid in getattr(link, kind)
+                ]
+        if all(extents.values()):
+            beyond = np.max(extents["collisions"], axis=0) - np.max(extents["visuals"], axis=0)
+            if (gap := max(beyond.max(), -beyond[-1])) > _SHAPES_APART * leg.length:
+                gaps[leg.foot] = gap
+    text = (
+        f"The collision and visual shapes of {listed(list(gaps))} disagree, by up to "
+        f"{1000 * max(gaps.values(), default=0):.0f} mm. The robot stands on the collision shapes: "
+        "check their origins."
+    )
+    return [text] if gaps else []
+
+
+def _crossed_knees(stance: Stance) -> list[str]:
+    pairs = zip(stance.postures, stance.positions, strict=True)
+    bends = [0.0 if each.sprawled else knee_ahead(each, pose) for each, pose in pairs]
+    knees = [each.chain.limb.joints[each.knee or 0].name for each in stance.postures]
+    return [
+        f"{knees[left]} and {knees[left + 1]} bend opposite ways. If they should not, negate and "
+        "swap the lower and upper limits of the one that is wrong."
+        for left in range(0, len(knees), 2)
+        if bends[left] * bends[left + 1] < -0.002
+    ]
+
+
 def _assumptions(robot: Robot, stance: Stance, forward: str | None) -> list[str]:
     said, upright, names = [], robot.upright, robot.joint_names
     pairs = zip(stance.postures, stance.positions, strict=True)
@@ -219,7 +278,7 @@ def _assumptions(robot: Robot, stance: Stance, forward: str | None) -> list[str]
         ahead, up = body_frame.axis_name(upright[0]), body_frame.axis_name(upright[2])
         hint = "" if forward else " If it walks backward, set forward."
         said.append(f"In {robot.root_link}, {up} is taken as up and {ahead} as forward.{hint}")
-    elif not forward and len(stance.postures) > 2 and min(knees) > 0:
+    elif not forward and len(stance.postures) > 2 and min(knees) > 0 and not robot.loops:
         said.append("Every knee points along x, taken as forward. If not, set forward:=-x.")
     elif not forward and body_frame.front_is_a_guess(limbs, upright):
         said.append("The legs do not show the front: x is taken as forward. If not, set forward.")
@@ -234,19 +293,19 @@ def _assumptions(robot: Robot, stance: Stance, forward: str | None) -> list[str]
         )
     if wheels := [foot.link for foot in feet if foot.wheel]:
         said.append(f"These wheels are held, and walked on as feet: {listed(wheels)}.")
-    moved = {joint for leg in robot.legs for joint in leg.joints}
-    moved |= {joint for loop in robot.loops for joint in loop.followers}
+    walking = {joint for leg in robot.legs for joint in leg.joints}
+    walking |= {joint for loop in robot.loops for joint in loop.followers}
     carrying = [
         set(robot.model.supports[robot.model.frames[leg.frame].parentJoint]) for leg in robot.legs
     ]
     shared = [
         f"{names[mimic.source]} and {names[mimic.joint]}"
         for mimic in robot.mimics
-        if mimic.source not in moved and any(2 + mimic.joint in each for each in carrying)
+        if mimic.source not in walking and any(2 + mimic.joint in each for each in carrying)
     ]
     if shared:
         said.append(f"Two legs share the motor of {listed(shared)}, so it is held still.")
-    held = [names[joint] for joint in np.flatnonzero(robot.actuated) if joint not in moved]
+    held = [names[joint] for joint in np.flatnonzero(robot.actuated) if joint not in walking]
     if held:
-        said.append(f"These joints are in no leg, and are held still: {listed(held)}.")
+        said.append(f"These joints take no part in walking, and are held still: {listed(held)}.")
     return said

@@ -143,10 +143,13 @@ class LegPosture:
         found = np.where((chain.lower <= wrapped) & (wrapped <= chain.upper), wrapped, found)
 
         way = _Z + self.outward if self.sprawled else _X
-        ahead = self.knee_offsets(chain.poses(found)) @ way > 0
+        poses = chain.poses(found)
+        ahead = self.knee_offsets(poses) @ way > 0
         off_centre = ((found - middle) / (chain.upper - chain.lower)) ** 2
         travel = ((found - chain.neutral) / chain.unit) ** 2
         cost = 20 * misses + 4 * off_centre.sum(axis=1) + 0.15 * travel.sum(axis=1)
+        if self.sprawled and self.knee is None:  # Leaning in is as level as leaning out.
+            cost += 10 * np.abs((poses.foot - self.target) @ self.outward) / chain.length
         costs = {side: np.where(ahead == side, cost, math.inf) for side in (True, False)}
         return {side: (float(each.min()), found[each.argmin()]) for side, each in costs.items()}
 
