@@ -20,7 +20,7 @@ from launch_ros.actions import Node, SetRemap
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
-from robocn_ros.ros.ros2_control.controller_files import CONTROLLER_NAMES
+from robocn_ros.ros.ros2_control.controller_files import INTERFACES, controller_names
 
 
 def generate_launch_description():
@@ -28,7 +28,7 @@ def generate_launch_description():
         [
             DeclareLaunchArgument("folder", description="What `robocn ros2_control` wrote."),
             DeclareLaunchArgument(
-                "controller", default_value="position", choices=list(CONTROLLER_NAMES)
+                "controller", default_value="auto", choices=["auto", *INTERFACES]
             ),
             DeclareLaunchArgument("world", default_value="empty.sdf", description="Gazebo's."),
             DeclareLaunchArgument("gui", default_value="false", description="Gazebo's window."),
@@ -46,13 +46,18 @@ def start(context):
     robot = ElementTree.fromstring(urdf)
     simulated = robot.findtext("ros2_control/hardware/plugin", "").startswith("gz_ros2_control")
 
-    names = ["joint_state_broadcaster", CONTROLLER_NAMES[arguments["controller"]]]
+    kind = arguments["controller"]
+    if kind == "auto":
+        taken = {each.get("name") for each in robot.iterfind("ros2_control//command_interface")}
+        kind = "impedance" if "kp" in taken else "effort" if taken == {"effort"} else "position"
+
+    names = ["joint_state_broadcaster", *controller_names(kind).values()]
     if robot.find("ros2_control/sensor") is not None:
         names.append("imu_sensor_broadcaster")
     description = {"robot_description": ParameterValue(urdf, value_type=str)}
     robocn = {
         "params_file": str(settings),
-        "controller": arguments["controller"],
+        "controller": kind,
         "use_sim_time": str(simulated),
     }
     return [

@@ -19,7 +19,7 @@ from robocn_ros.core.errors import InputError, RobocnError, suggestion
 
 # Each is a module here with add_arguments(parser) and run(arguments) -> exit status. Its docstring
 # is its help. Only the one that is asked for is imported.
-SUBCOMMANDS = ("run", "view", "urdf", "export", "check", "sim", "servos", "ros2_control")
+SUBCOMMANDS = ("run", "view", "urdf", "export", "check", "sim", "servos", "imu", "ros2_control")
 
 BAD_INPUT = 2
 INTERRUPTED = 130

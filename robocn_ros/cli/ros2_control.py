@@ -1,6 +1,7 @@
 """Write the robot's <ros2_control> block and its controllers' YAML.
 
 Prints the block. With --write, saves all that `ros2 launch robocn ros2_control.launch.py` needs.
+With control:=torque the joints take an effort, or with --impedance all that a torque motor takes.
 """
 
 from __future__ import annotations
@@ -35,6 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="mock",
         help="mock: joints that go where they are told (default); gazebo: gz_ros2_control",
     )
+    parser.add_argument(
+        "--impedance",
+        action="store_true",
+        help="with control:=torque, the hardware takes position, velocity, effort, kp and kd",
+    )
     output = parser.add_mutually_exclusive_group()
     output.add_argument(
         "--controllers", action="store_true", help="print the controllers' YAML instead"
@@ -48,24 +54,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Print one part, or save them all."""
     setup = read_setup(arguments)
+    kind = _kind(arguments, setup)
     robot = setup.robot(for_motors=True)
     print_warnings(robot)
     motion = setup.motion(robot)
     motion.require_motor_commands()
     first = ControlLoop(robot, motion, setup.settings).step(0.0)
     if arguments.write is not None:
-        _write(arguments.write.expanduser(), setup, robot, first, arguments)
+        _write(arguments.write.expanduser(), setup, robot, first, kind, arguments)
         return 0
     if arguments.controllers:
-        text = controllers_yaml(robot, arguments.hardware, setup.settings.rate)
+        text = controllers_yaml(robot, arguments.hardware, setup.settings.rate, kind)
     else:
-        text = description.as_xml(description.control_block(robot, first, arguments.hardware))
+        text = description.as_xml(description.control_block(robot, first, arguments.hardware, kind))
     sys.stdout.buffer.write(text.encode())
     return 0
 
 
+def _kind(arguments: argparse.Namespace, setup: Setup) -> str:
+    is_torque = setup.settings.control == "torque"
+    if not arguments.impedance:
+        return "effort" if is_torque else "position"
+    if not is_torque:
+        raise InputError("--impedance needs control:=torque")
+    if arguments.hardware == "gazebo":
+        raise InputError("gz_ros2_control has no kp or kd: leave out --impedance, to send efforts")
+    return "impedance"
+
+
 def _write(
-    folder: Path, setup: Setup, robot: Robot, first: State, arguments: argparse.Namespace
+    folder: Path, setup: Setup, robot: Robot, first: State, kind: str, arguments: argparse.Namespace
 ) -> None:
     urdf, controllers, parameters = paths = [folder / name for name in _FILES]
     # These files are meant to be edited, and robot.urdf may well be the user's original.
@@ -74,8 +92,10 @@ def _write(
             f"{folder} already has {', '.join(present)}: choose another folder, or add --force"
         )
     hardware, settings = arguments.hardware, setup.settings
-    text, replaced = description.controlled_urdf(robot, first, hardware, settings.rate, controllers)
-    if "joint_stiffness" not in setup.given:
+    text, replaced = description.controlled_urdf(
+        robot, first, hardware, kind, settings.rate, controllers
+    )
+    if kind == "position" and "joint_stiffness" not in setup.given:
         # Neither kind of hardware gives way under load, so there is no sag to make up for.
         settings = settings.updated(joint_stiffness=0.0)
     declared = settings.declarations()
@@ -86,7 +106,7 @@ def _write(
     ]
     folder.mkdir(parents=True, exist_ok=True)
     write_text(urdf, text)
-    write_text(controllers, controllers_yaml(robot, hardware, settings.rate))
+    write_text(controllers, controllers_yaml(robot, hardware, settings.rate, kind))
     write_settings_file(parameters, setup.machine.name, settings, names)
     if replaced:
         tell(f"left out of {urdf.name}: {listed(replaced)}")

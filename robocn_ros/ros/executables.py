@@ -8,7 +8,13 @@ import signal
 import sys
 from collections.abc import Sequence
 
-_NODES = {"clock": "clock", "driver": "driver.node", "monitor": "monitor", "rviz": "rviz"}
+_NODES = {
+    "clock": "clock",
+    "driver": "driver.node",
+    "monitor": "monitor",
+    "rviz": "rviz",
+    "torque_watchdog": "torque_watchdog",
+}
 
 
 def main(name: str, arguments: Sequence[str]) -> int:

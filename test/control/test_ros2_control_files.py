@@ -128,3 +128,45 @@ def test_it_replaces_no_file_unless_forced(tmp_path, capsys):
 def test_the_exact_motion_is_refused(capsys):
     assert main(["ros2_control", "walker", "smooth:=false"]) == 2
     assert "cannot drive joints" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "interfaces"),
+    [
+        (["--hardware", "gazebo"], ["effort"]),
+        (["--impedance"], ["position", "velocity", "effort", "kp", "kd"]),
+    ],
+)
+def test_torque_gets_a_controller_for_each_command_interface(tmp_path, flags, interfaces):
+    urdf, parameters = write(tmp_path, "walker", "control:=torque", *flags)
+    for joint in urdf.findall("ros2_control/joint"):
+        assert [each.get("name") for each in joint.findall("command_interface")] == interfaces
+        assert len(joint.findall("state_interface")) == 3
+    forward = {name: each for name, each in parameters.items() if "joints" in each}
+    assert forward == {
+        f"forward_{each}_controller": {"interface_name": each, "joints": commanded(urdf)}
+        for each in interfaces
+    }
+    assert forward.keys() < parameters["controller_manager"].keys()
+    assert parameters["joint_state_broadcaster"]["update_rate"] == 250
+    assert load_setup(str(tmp_path / "robocn.yaml")).settings.control == "torque"
+
+
+def test_impedance_is_refused_where_it_cannot_work(capsys):
+    assert main(["ros2_control", "walker", "--impedance"]) == 2
+    assert "needs control:=torque" in capsys.readouterr().err
+    assert main(["ros2_control", "walker", "--impedance", "control:=torque", "--hardware=gazebo"])
+    assert "has no kp or kd" in capsys.readouterr().err
+
+
+def test_gazebo_is_given_files_for_the_meshes_of_an_installed_package(tmp_path, monkeypatch):
+    mesh = tmp_path / "my ws/share/parts/badge.obj"
+    mesh.parent.mkdir(parents=True)
+    mesh.write_text("v 0 0 0\nv .01 0 0\nv 0 .01 0\nv 0 0 .01\nf 1 2 3\nf 1 2 4\n")
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path / "my ws"))
+    visual = '<visual><geometry><mesh filename="package://parts/{}.obj"/></geometry></visual>'
+    shapes = visual.format("badge") + visual.format("gone")
+    text = load_setup("walker").robot().urdf.replace("</link>", f"{shapes}</link>", 1)
+    (tmp_path / "mine.urdf").write_text(text)
+    urdf, _ = write(tmp_path / "out", tmp_path / "mine.urdf", "--hardware", "gazebo")
+    assert [each.get("filename") for each in urdf.iter("mesh")] == [f"file://{mesh}"]

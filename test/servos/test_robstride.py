@@ -14,7 +14,9 @@ from robocn_ros.drivers.servos.calibration import BusSettings, Calibration
 from robocn_ros.drivers.servos.calibration_file import read_calibration
 from robocn_ros.drivers.servos.directions import reference_pose
 from robocn_ros.drivers.servos.servo_driver import ServoDriver
-from support.motor_bench import Clock
+from robocn_ros.machines.loading import load_setup
+from support.motor_bench import Clock, MotorBench
+from support.robot_files import published_file
 from support.robstride_motor import CanWire, Motor
 from support.servo_robot import mountings, walker
 
@@ -27,6 +29,7 @@ class Rig:
 
     def __init__(self, monkeypatch):
         self.robot, self.clock = walker(), Clock(monkeypatch)
+        self.driver = None
         self.servos = {n: dataclasses.replace(s, model="rs02") for n, s in mountings().items()}
         self.wire = CanWire(monkeypatch, map(Motor, range(1, 13)), self.clock.monotonic)
         self.put(self.robot.stance)
@@ -70,7 +73,9 @@ class Rig:
 
 @pytest.fixture
 def rig(monkeypatch):
-    return Rig(monkeypatch)
+    yield (rig := Rig(monkeypatch))
+    if rig.driver:
+        rig.driver.close()
 
 
 def test_the_emulator_reproduces_the_read_in_the_manual():
@@ -246,3 +251,27 @@ def test_scan_calibrate_jog_and_off(rig, monkeypatch, tmp_path, capsys):
     assert not motor.torque and motor.parameters[0x700B] == pytest.approx(17 / 5)
     motor.torque = True
     assert main(["servos", "off"]) == 0 and not motor.torque
+
+
+@pytest.mark.slow
+def test_a_go2_walks_on_torque_through_the_motors_and_lies_down(monkeypatch):
+    pytest.importorskip("mujoco")
+    setup = load_setup(str(published_file("go2")), {"control": "torque", "cruise": [0, 0, 0]})
+    bench = MotorBench(
+        monkeypatch, setup, "robstride", model="rs03", sensor_noise=1.0, friction=0.8
+    )
+    bench.run(1.0)
+    bench.loop.arbiter.change(setup.settings.updated(cruise=[0.5, 0, 0]))
+    bench.run(1.5)
+    start = bench.body.truth()
+    bench.body.shove(0.0, 0.5)
+    bench.run(3.0)
+    end = bench.body.truth()
+    print(f"speed {(end.com[0] - start.com[0]) / 3:.3f} m/s, tilt {bench.worst_tilt:.2f} rad")
+    assert (end.com[0] - start.com[0]) / 3 == pytest.approx(0.5, rel=0.15)
+    assert bench.driver.armed and bench.state.motors.impedance and not end.body_contact
+    bench.driver.park()
+    bench.run(7.0, until=lambda: not bench.driver.parking)
+    bench.driver.close()
+    assert not any(bench.torques()) and bench.worst_tilt < 0.3
+    assert bench.body.truth().joint_positions == pytest.approx(bench.robot.rest, abs=0.2)

@@ -30,9 +30,9 @@ class IdealJoints:
     def start(self):
         return self.step(None, 0.0)
 
-    def step(self, targets, dt):
-        if targets is not None:
-            self._positions = targets.copy()
+    def step(self, motors, dt):
+        if motors is not None:
+            self._positions = motors.positions.copy()
         return Measurement(JointReading(0.0, self._positions))
 
 

@@ -25,6 +25,7 @@ from robocn_ros.drivers.servos.health import Health
 from robocn_ros.drivers.servos.impedance import ImpedanceLimiter
 from robocn_ros.drivers.servos.linkage import Linkage
 from robocn_ros.locomotion.motion import LONGEST_STEP
+from robocn_ros.locomotion.reactive.torque import stable_damping
 from robocn_ros.model.robot import Robot
 
 FINISH_TIME = 4.0
@@ -74,7 +75,8 @@ class ServoDriver(Driver):
         self._calibration, self._robot = calibration, robot
         self._period = 1 / rate
         self._linkage = linkage = Linkage(calibration, robot)
-        self._ratings = linkage.ratings(*robot.servo_gains(joint_stiffness))
+        kp, kd = robot.servo_gains(joint_stiffness)
+        self._ratings = linkage.ratings(kp, np.minimum(kd, stable_damping(robot)))
         self._bus = make_bus(calibration.settings, calibration.servos)
         self._health = Health(calibration)
         self._rest = np.clip(linkage.to_servos(robot.rest), linkage.lower, linkage.upper)

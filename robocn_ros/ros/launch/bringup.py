@@ -14,6 +14,7 @@ from robocn_ros.estimation.margin_watch import StabilitySettings
 from robocn_ros.locomotion.motion import NO_MOTOR_COMMANDS
 from robocn_ros.machines.loading import Setup
 from robocn_ros.ros.nodes.settings import LaunchSettings, NodeSettings
+from robocn_ros.ros.ros2_control.controller_files import TORQUE_KINDS
 
 GROUPS: tuple[type[Settings], ...] = (
     LaunchSettings,
@@ -96,6 +97,10 @@ def bringup(setup: Setup, namespace: str) -> list[Process]:
     processes = [Process(setup.machine.name, parameters=parameters, remappings=remappings)]
     if simulated or launch.servos:
         processes += _drivers(setup, processes[0])
+    if wiring.controller in TORQUE_KINDS and clock == "wall":
+        names = {name: getattr(wiring, name) for name in ("controller", "controller_name")}
+        watched = {name: value for name, value in names.items() if value}
+        processes.append(Process("torque_watchdog", parameters=watched, essential=True))
     if clock == "own" and not simulated:
         processes.append(Process("clock", parameters={"rate": setup.settings.rate}))
     return processes

@@ -17,12 +17,13 @@ class NodeSettings(ViewerSettings):
         "word",
         "none",
         "The kind of ros2_control controller to stream to.",
-        choices=("none", "position", "trajectory"),
+        choices=("none", "position", "trajectory", "effort", "impedance"),
     )
     controller_name: str | None = setting(
         "text",
         None,
-        "Its node name. auto is forward_position_controller or joint_trajectory_controller.",
+        "Its node name; for impedance, how its five controllers' names begin. auto is as "
+        "`robocn ros2_control` writes them.",
     )
     gamepad: bool = setting("flag", False, "Obey `joy`.")
     gamepad_mapping: str = setting(

@@ -9,11 +9,26 @@ CONTROLLER_NAMES = {
     "position": "forward_position_controller",
     "trajectory": "joint_trajectory_controller",
 }
-"""What each kind of controller is called, unless `controller_name` says otherwise."""
+"""What each kind of controller of positions is called, unless `controller_name` says otherwise."""
+INTERFACES = {
+    "position": ("position",),
+    "trajectory": ("position",),
+    "effort": ("effort",),
+    "impedance": ("position", "velocity", "effort", "kp", "kd"),
+}
+"""The command interfaces of each kind. Those of impedance are in the order of a MotorCommand."""
+TORQUE_KINDS = ("effort", "impedance")
 
 IMU_SENSOR = "robocn_imu"
 
 _FASTEST = 1000  # Hz: the step of Gazebo's stock worlds
+
+
+def controller_names(kind: str, chosen: str | None = None) -> dict[str, str]:
+    """The controller of each command interface, given the `controller_name` setting."""
+    if kind == "impedance":
+        return {each: f"{chosen or 'forward'}_{each}_controller" for each in INTERFACES[kind]}
+    return {INTERFACES[kind][0]: chosen or CONTROLLER_NAMES.get(kind, "forward_effort_controller")}
 
 
 def update_rate(rate: float) -> int:
@@ -30,12 +45,37 @@ def position_gain(rate: float) -> float:
     return min(max(rate, 100) / update_rate(rate), 1.0)
 
 
-def controllers_yaml(robot: Robot, hardware: str, rate: float) -> str:
-    """The controller manager's parameters, with a controller of each kind to choose from."""
+def controllers_yaml(robot: Robot, hardware: str, rate: float, kind: str = "position") -> str:
+    """The controller manager's parameters. Positions get two controllers to choose from."""
     joints = "".join(f"\n      - {yaml_value(name)}" for name in robot.actuated_names)
     # A reading for each command is enough, and each costs the gait's node a callback.
     sensor_rate = round(min(max(rate, 50), update_rate(rate)))
-    imu_type = imu = ""
+    types = sections = imu_type = imu = ""
+    for interface, name in controller_names(kind).items():
+        types += f"""
+    {name}:
+      type: forward_command_controller/ForwardCommandController"""
+        sections += f"""
+{name}:
+  ros__parameters:
+    interface_name: {interface}
+    joints:{joints}
+"""
+    if kind == "position":
+        types = f"""
+    # Start one of these two.{types}
+    {CONTROLLER_NAMES["trajectory"]}:
+      type: joint_trajectory_controller/JointTrajectoryController"""
+        sections += f"""
+{CONTROLLER_NAMES["trajectory"]}:
+  ros__parameters:
+    command_interfaces: [position]
+    state_interfaces: [position]
+    # Go on from the last command, not from the measured pose: its old name, then its new one.
+    open_loop_control: true
+    interpolate_from_desired_state: true
+    joints:{joints}
+"""
     if hardware == "gazebo":
         imu_type = """
     imu_sensor_broadcaster:
@@ -57,28 +97,9 @@ controller_manager:
   ros__parameters:
     update_rate: {update_rate(rate)}
     joint_state_broadcaster:
-      type: joint_state_broadcaster/JointStateBroadcaster{imu_type}
-    # Start one of these two.
-    {CONTROLLER_NAMES["position"]}:
-      type: forward_command_controller/ForwardCommandController
-    {CONTROLLER_NAMES["trajectory"]}:
-      type: joint_trajectory_controller/JointTrajectoryController
+      type: joint_state_broadcaster/JointStateBroadcaster{imu_type}{types}
 
 joint_state_broadcaster:
   ros__parameters:
     update_rate: {sensor_rate}
-
-{CONTROLLER_NAMES["position"]}:
-  ros__parameters:
-    interface_name: position
-    joints:{joints}
-
-{CONTROLLER_NAMES["trajectory"]}:
-  ros__parameters:
-    command_interfaces: [position]
-    state_interfaces: [position]
-    # Go on from the last command, not from the measured pose: its old name, then its new one.
-    open_loop_control: true
-    interpolate_from_desired_state: true
-    joints:{joints}
-{imu}"""
+{sections}{imu}"""

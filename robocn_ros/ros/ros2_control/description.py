@@ -14,9 +14,15 @@ from robocn_ros.drivers.sim.body import physics_body
 from robocn_ros.drivers.sim.gazebo.model import drop_controllers
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.drivers.sim.xml_text import child
+from robocn_ros.model.formats.packages import find_mesh
 from robocn_ros.model.formats.xml_tree import parse_xml
 from robocn_ros.model.robot import Robot
-from robocn_ros.ros.ros2_control.controller_files import IMU_SENSOR, position_gain
+from robocn_ros.ros.ros2_control.controller_files import (
+    IMU_SENSOR,
+    INTERFACES,
+    TORQUE_KINDS,
+    position_gain,
+)
 
 HARDWARE = {"mock": "mock_components/GenericSystem", "gazebo": "gz_ros2_control/GazeboSimSystem"}
 """The plugin for each kind of hardware."""
@@ -24,7 +30,7 @@ HARDWARE = {"mock": "mock_components/GenericSystem", "gazebo": "gz_ros2_control/
 _IMU_FIELDS = {"orientation": "xyzw", "angular_velocity": "xyz", "linear_acceleration": "xyz"}
 
 
-def control_block(robot: Robot, first_state: State, hardware: str) -> Element:
+def control_block(robot: Robot, first_state: State, hardware: str, kind: str) -> Element:
     """The <ros2_control> element. Joints start as in `first_state`; passive ones only report."""
     if hardware not in HARDWARE:
         raise InputError(f"no hardware is called {hardware!r}: choose {', '.join(HARDWARE)}")
@@ -32,11 +38,11 @@ def control_block(robot: Robot, first_state: State, hardware: str) -> Element:
     child(child(block, "hardware"), "plugin", HARDWARE[hardware])
     for index, name in enumerate(robot.joint_names):
         joint = child(block, "joint", name=name)
-        if robot.actuated[index]:
-            child(joint, "command_interface", name="position")
+        for interface in INTERFACES[kind] if robot.actuated[index] else ():
+            child(joint, "command_interface", name=interface)
         position = child(joint, "state_interface", name="position")
         child(position, "param", first_state.joint_positions[index], name="initial_value")
-        if hardware == "gazebo":
+        if hardware == "gazebo" or kind in TORQUE_KINDS:
             child(joint, "state_interface", name="velocity")
             child(joint, "state_interface", name="effort")
     if hardware == "gazebo":
@@ -48,7 +54,7 @@ def control_block(robot: Robot, first_state: State, hardware: str) -> Element:
 
 
 def controlled_urdf(
-    robot: Robot, first_state: State, hardware: str, rate: float, controllers: Path
+    robot: Robot, first_state: State, hardware: str, kind: str, rate: float, controllers: Path
 ) -> tuple[str, list[str]]:
     """The URDF with our block in it, and the names of the blocks and plugins that made way.
 
@@ -60,9 +66,10 @@ def controlled_urdf(
     for block in root.findall("ros2_control"):
         replaced.append(f"<ros2_control> {block.get('name', '')}".strip())
         root.remove(block)
-    root.append(control_block(robot, first_state, hardware))
+    root.append(control_block(robot, first_state, hardware, kind))
     if hardware == "gazebo":
         replaced += drop_controllers(root)
+        _locate_meshes(root)
         _add_gazebo(root, robot, first_state, rate, controllers)
     return as_xml(root), replaced
 
@@ -71,6 +78,17 @@ def as_xml(element: Element) -> str:
     """Indented text."""
     etree.indent(element)
     return etree.tostring(element, encoding="unicode") + "\n"
+
+
+def _locate_meshes(root: Element) -> None:
+    """Gazebo does not look in ROS packages, and spawns no robot that has a mesh it cannot find."""
+    for element in list(root.iter("mesh", "texture")):
+        if found := find_mesh(element.get("filename", "")):
+            element.set("filename", f"file://{found}")  # It would not decode a %20.
+    for link in root.findall("link"):
+        for shape in link.findall("*/geometry/mesh/../.."):
+            if not find_mesh(shape.findall("geometry/mesh")[0].get("filename", "")):
+                link.remove(shape)
 
 
 def _add_gazebo(root: Element, robot: Robot, first: State, rate: float, controllers: Path) -> None:

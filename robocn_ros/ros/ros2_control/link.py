@@ -1,21 +1,22 @@
-"""Streaming joint commands to a ros2_control controller."""
+"""Streaming joint commands to ros2_control's controllers."""
 
 from __future__ import annotations
 
 import importlib
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from rclpy.duration import Duration
+from rclpy.task import Future
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import DriverError, SettingsError
-from robocn_ros.core.measurement import Measurement
-from robocn_ros.core.state import Level, Notice, State
+from robocn_ros.core.measurement import JointReading, Measurement
+from robocn_ros.core.state import Level, MotorCommand, Notice, State
+from robocn_ros.locomotion.reactive.torque import stable_damping
 from robocn_ros.model.description import listed
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.io.fields import doubles
@@ -23,14 +24,22 @@ from robocn_ros.ros.io.qos import RELIABLE
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.nodes.machine.attachments import Attachment
 from robocn_ros.ros.nodes.settings import NodeSettings
-from robocn_ros.ros.ros2_control.query import ControllerQuery
+from robocn_ros.ros.ros2_control.controller_files import INTERFACES, TORQUE_KINDS
+from robocn_ros.ros.ros2_control.effort import EffortLaw
+from robocn_ros.ros.ros2_control.query import ControllerQuery, RemoteController
 
 _POLL_PERIOD = 0.2
 _REPLY_TIMEOUT = 2.0
+_BLIND_AFTER = 0.05
+"""Seconds without a new reading, after which a torque would be a guess."""
 
 
 class ControllerLink(Attachment):
-    """Sends each tick's commands, in the controller's order, while the controller takes them."""
+    """Sends each tick's commands, in the controllers' order, while the controllers take them.
+
+    A controller keeps its last command. So torque motors are left damping, or limp if they take
+    no kd, whenever the stream ends or has no fresh joints behind it.
+    """
 
     def __init__(
         self, node: ManagedNode, robot: Robot, settings: MachineSettings, query: ControllerQuery
@@ -44,38 +53,66 @@ class ControllerLink(Attachment):
             )
         if awaited := query.waiting_for():
             raise SettingsError(f"gave up waiting for {awaited}", setting="controller")
-        query.check_kind(wiring.controller)
-        self._name = query.name
-        self._order = np.array(query.joint_order(robot))
-        self._joints = [robot.joint_names[i] for i in self._order]
+        kind = wiring.controller
+        if (kind in TORQUE_KINDS) != (settings.control == "torque"):
+            kinds = "effort or impedance" if kind not in TORQUE_KINDS else "position or trajectory"
+            problem = f"{kind} does not go with control:={settings.control}, which takes {kinds}"
+            raise SettingsError(problem, setting="controller")
+        if kind in TORQUE_KINDS and wiring.open_loop:
+            raise SettingsError("torque control needs joint states", setting="open_loop")
+        for each in query.controllers:
+            each.check_kind(kind)
+        self._outlets = [
+            _Outlet(node, robot, each, kind, settings.rate) for each in query.controllers
+        ]
+        first = query.controllers[0]
+        if odd := [each.name for each in query.controllers if {*each.joints} != {*first.joints}]:
+            raise SettingsError(f"{odd[0]} and {first.name} differ in joints", setting="controller")
+        self._robot, self._name, self._joints = robot, first.name, first.joints
         self._left_out = [name for name in robot.actuated_names if name not in self._joints]
-        self._status = _ControllerStatus(node, query.name)
+        self._status = _ControllerStatus(node, [each.name for each in query.controllers])
         self._made_at = time.monotonic()
-
-        self._stream: _Positions | _Trajectories
-        if wiring.controller == "position":
-            self._stream = _Positions()
-        else:
-            self._stream = _Trajectories(self._joints, settings.rate, query.values)
-        topic = f"{query.name}/{self._stream.topic}"
-        self._publisher = node.create_publisher(type(self._stream.message), topic, RELIABLE)
+        self._effort_law = EffortLaw(robot, settings.rate) if kind == "effort" else None
+        self._is_torque, self._streaming = kind in TORQUE_KINDS, False
+        self._reading: JointReading | None = None
+        self._read_at = 0.0
 
     def ready(self) -> bool:
         return self._obstacle() is None
 
     def activate(self) -> None:
-        self._stream.restart()
+        for outlet in self._outlets:
+            outlet.stream.restart()
 
     def send(self, state: State, measurement: Measurement) -> None:
-        if state.motors is None or not self.ready():
+        motors, joints = state.motors, measurement.joints
+        if joints is not self._reading:
+            self._reading, self._read_at = joints, state.time
+        blind = joints is None or state.time - self._read_at > _BLIND_AFTER
+        if motors is None or not self.ready() or (self._is_torque and blind):
+            self.stop()
             return
-        positions = state.motors.positions[self._order]
+        if self._effort_law is not None and joints is not None:
+            if joints.velocities is None:
+                raise DriverError("torque control needs velocities in joint_states")
+            efforts = self._effort_law.efforts(motors, joints.positions, joints.velocities)
+            motors = motors._replace(efforts=efforts)
+        self._publish(motors)
+        self._streaming = True
+
+    def stop(self) -> None:
+        if self._is_torque and self._streaming and self._reading is not None:
+            kd = np.minimum(self._robot.damping, stable_damping(self._robot))
+            self._publish(MotorCommand.for_servos(self._reading.positions, (0 * kd, kd)))
+        self._streaming = False
+
+    def _publish(self, motors: MotorCommand) -> None:
         # Some releases of the controllers would pass NaN on to the motors.
-        if not (finite := np.isfinite(positions)).all():
-            names = [self._joints[i] for i in np.flatnonzero(~finite)]
+        if not (finite := np.isfinite(motors[:5]).all(axis=0)).all():
+            names = [self._robot.joint_names[i] for i in np.flatnonzero(~finite)]
             raise DriverError(f"the command is not finite for {', '.join(names)}")
-        self._stream.fill(doubles(positions))
-        self._publisher.publish(self._stream.message)
+        for outlet in self._outlets:
+            outlet.send(motors)
 
     def notices(self) -> Sequence[Notice]:
         if obstacle := self._obstacle():
@@ -87,12 +124,30 @@ class ControllerLink(Attachment):
         return [Notice(Level.WARN if self._left_out else Level.OK, "controller", text)]
 
     def _obstacle(self) -> str | None:
-        if not self._publisher.get_subscription_count():
-            return f"nothing listens on {self._publisher.topic_name}"
+        for outlet in self._outlets:
+            if not outlet.publisher.get_subscription_count():
+                return f"nothing listens on {outlet.publisher.topic_name}"
         return self._status.obstacle
 
 
-class _Positions:
+class _Outlet:
+    """Sends one field of a MotorCommand to one controller."""
+
+    def __init__(
+        self, node: ManagedNode, robot: Robot, controller: RemoteController, kind: str, rate: float
+    ) -> None:
+        self._order = np.array(controller.joint_order(robot))
+        self._field = INTERFACES["impedance"].index(controller.interface)
+        self.stream = _Trajectories(controller, rate) if kind == "trajectory" else _Numbers()
+        topic = f"{controller.name}/{self.stream.topic}"
+        self.publisher = node.create_publisher(type(self.stream.message), topic, RELIABLE)
+
+    def send(self, motors: MotorCommand) -> None:
+        self.stream.fill(doubles(motors[:5][self._field][self._order]))
+        self.publisher.publish(self.stream.message)
+
+
+class _Numbers:
     """Messages for forward_command_controller."""
 
     topic = "commands"
@@ -103,8 +158,8 @@ class _Positions:
     def restart(self) -> None:
         """Nothing carries over from one message to the next."""
 
-    def fill(self, positions: Any) -> None:
-        self.message.data = positions
+    def fill(self, values: Sequence[float]) -> None:
+        self.message.data = values
 
 
 class _Trajectories:
@@ -118,7 +173,8 @@ class _Trajectories:
 
     topic = "joint_trajectory"
 
-    def __init__(self, joints: list[str], rate: float, values: dict[str, Any]) -> None:
+    def __init__(self, controller: RemoteController, rate: float) -> None:
+        values = controller.values
         flags = [values["open_loop_control"], values["interpolate_from_desired_state"]]
         from_measured = False in flags and True not in flags
         # An update_rate of 0 stands for the manager's, which is 100 Hz by default.
@@ -126,35 +182,35 @@ class _Trajectories:
         self._start = JointTrajectoryPoint()
         self._end = JointTrajectoryPoint(time_from_start=Duration(seconds=1 / rate).to_msg())
         points = [self._start, self._end] if from_measured or slow else [self._end]
-        self.message = JointTrajectory(joint_names=joints, points=points)
+        self.message = JointTrajectory(joint_names=controller.joints, points=points)
 
     def restart(self) -> None:
         self._end.positions = []
 
-    def fill(self, positions: Any) -> None:
+    def fill(self, positions: Sequence[float]) -> None:
         self._start.positions = self._end.positions or positions
         self._end.positions = positions
 
 
 class _ControllerStatus:
-    """Asks the controller manager whether a controller is active.
+    """Asks the controller manager whether the controllers are active.
 
     An inactive one listens and discards, so the ramp would run on without the robot, which would
     jump on activation. With no manager beside the controller, or without controller_manager_msgs,
     listening has to be enough.
     """
 
-    def __init__(self, node: ManagedNode, controller: str) -> None:
+    def __init__(self, node: ManagedNode, controllers: Sequence[str]) -> None:
         self.obstacle: str | None = None
         try:
             self._type = importlib.import_module("controller_manager_msgs.srv").ListControllers
         except ImportError:
             return
-        self._controller = controller
-        namespace, _, self._short_name = controller.rpartition("/")
+        self._controllers = controllers
+        namespace = controllers[0].rpartition("/")[0]
         service = f"{namespace}/controller_manager/list_controllers"
         self._client = node.create_client(self._type, service)
-        self._request: Any = None
+        self._request: Future | None = None
         self._asked_at = 0.0
         if ("controller_manager", namespace or "/") in node.get_node_names_and_namespaces():
             self.obstacle = f"{service} has not answered"
@@ -171,7 +227,9 @@ class _ControllerStatus:
             self._request.add_done_callback(self._on_reply)
             self._asked_at = time.monotonic()
 
-    def _on_reply(self, request: Any) -> None:
+    def _on_reply(self, request: Future) -> None:
         states = {each.name: each.state for each in request.result().controller}
-        state = states.get(self._short_name, "not loaded")
-        self.obstacle = None if state == "active" else f"{self._controller} is {state}"
+        self.obstacle = None
+        for name in self._controllers:
+            if (state := states.get(name.rpartition("/")[2], "not loaded")) != "active":
+                self.obstacle = f"{name} is {state}"

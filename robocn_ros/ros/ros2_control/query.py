@@ -8,12 +8,13 @@ from typing import Any
 
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
+from rclpy.task import Future
 
 from robocn_ros.core.errors import SettingsError, suggestion
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.nodes.settings import NodeSettings
-from robocn_ros.ros.ros2_control.controller_files import CONTROLLER_NAMES
+from robocn_ros.ros.ros2_control.controller_files import controller_names
 
 _ASKED = (
     "joints",
@@ -27,29 +28,59 @@ _ASK_AGAIN_AFTER = 1.0  # s: a reply is lost if its server has not yet discovere
 
 
 class ControllerQuery:
-    """Reads a controller's parameters while the node goes on spinning.
+    """Finds the controllers that the node's settings name, while the node goes on spinning.
 
     Attributes:
-        name: The controller's fully qualified name.
-        values: Once `waiting_for` returns None, each parameter; None for one that it lacks.
+        controllers: One for each command interface, known once `waiting_for` returns None.
     """
 
     def __init__(self, node: ManagedNode) -> None:
         self._node = node
-        self._client: Any = None
-        self._requests: list[tuple[str, Any]] = []
-        self._asked_at = -_ASK_AGAIN_AFTER
-        self.name = ""
-        self.values: dict[str, Any] = {}
+        self.controllers: list[RemoteController] = []
 
     def waiting_for(self) -> str | None:
-        """Poll for the controller that the node's settings name, and say what is still missing."""
-        wiring = self._node.parameters[NodeSettings]
-        name = wiring.controller_name or CONTROLLER_NAMES[wiring.controller]
-        name = self._node.resolve_topic_name(name, only_expand=True)
-        if name != self.name:
-            self._client = self._node.create_client(GetParameters, f"{name}/get_parameters")
-            self.name, self.values, self._requests = name, {}, []
+        """Poll, and say what is still missing."""
+        node, wiring = self._node, self._node.parameters[NodeSettings]
+        wanted = [
+            (node.resolve_topic_name(name, only_expand=True), interface)
+            for interface, name in controller_names(
+                wiring.controller, wiring.controller_name
+            ).items()
+        ]
+        if wanted != [(each.name, each.interface) for each in self.controllers]:
+            self.controllers = [RemoteController(node, *pair) for pair in wanted]
+        missing = [each.waiting_for() for each in self.controllers]
+        return next(filter(None, missing), None)
+
+
+class RemoteController:
+    """One controller, as its parameters describe it.
+
+    Attributes:
+        name: Its fully qualified name.
+        interface: The command interface that it is expected to have.
+        values: Once `waiting_for` returns None, each parameter; None for one that it lacks.
+    """
+
+    def __init__(self, node: ManagedNode, name: str, interface: str) -> None:
+        self.name, self.interface = name, interface
+        self.values: dict[str, Any] = {}
+        self._client = node.create_client(GetParameters, f"{name}/get_parameters")
+        self._requests: list[tuple[str, Future]] = []
+        self._asked_at = -_ASK_AGAIN_AFTER
+
+    @property
+    def joints(self) -> list[str]:
+        """The joints that it drives, in its own order. Raises SettingsError if that is no list."""
+        joints = self.values["joints"]
+        if not isinstance(joints, list) or not all(isinstance(name, str) for name in joints):
+            problem = f"the `joints` of {self.name} are not a list of names"
+            raise SettingsError(problem, setting="controller")
+        return joints
+
+    def waiting_for(self) -> str | None:
+        """Poll, and say what is still missing."""
+        name = self.name
         for key, request in self._requests:
             if request.done():
                 found = request.result().values
@@ -76,14 +107,14 @@ class ControllerQuery:
         self._asked_at = time.monotonic()
 
     def check_kind(self, kind: str) -> None:
-        """Raise SettingsError unless this is a controller of that kind, and takes positions."""
+        """Raise SettingsError unless this is a controller of that kind, and has our interface."""
         interface = self.values["interface_name"]
-        if kind == "position" and self.values["command_interfaces"]:
+        if kind != "trajectory" and self.values["command_interfaces"]:
             problem = "is a trajectory controller: use controller:=trajectory"
         elif kind == "trajectory" and interface:
             problem = "is a forward command controller: use controller:=position"
-        elif interface and interface != "position":
-            problem = f"commands {interface}, and would take our positions for that"
+        elif interface and interface != self.interface:
+            problem = f"commands {interface}, and would take our {self.interface} for that"
         else:
             return
         raise SettingsError(f"{self.name} {problem}", setting="controller")
@@ -96,11 +127,7 @@ class ControllerQuery:
         Raises:
             SettingsError: naming each joint that one side has and the other lacks.
         """
-        theirs = self.values["joints"]
-        if not isinstance(theirs, list) or not all(isinstance(name, str) for name in theirs):
-            raise SettingsError(
-                f"the `joints` of {self.name} are not a list of names", setting="controller"
-            )
+        theirs = self.joints
         motors = {name: i for i, name in enumerate(robot.joint_names) if robot.actuated[i]}
         needed = [robot.joint_names[i] for leg in robot.legs for i in leg.joints] or list(motors)
         faults: dict[str, Sequence[str]] = {
