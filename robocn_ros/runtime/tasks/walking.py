@@ -1,7 +1,7 @@
 """Walking tasks: pure pursuit of a path, then a proportional approach to its last pose.
 
 A gait answers late, by up to a second. So the law acts on the pose that the robot will coast to,
-as a Smith predictor does, and a stop that misses is corrected.
+as a filtered Smith predictor does, and a stop that misses is corrected.
 """
 
 from __future__ import annotations
@@ -51,6 +51,7 @@ _CLOSE, _CLOSE_ANGLE = 0.05, math.radians(1.0)
 _AIM, _ACCEPTABLE = 0.3, 4.0
 _TRIES = 3
 _DELAY_SHARE, _QUICKEST = 0.6, 0.2  # The time constant is this much of the delay, plus seconds.
+_SMOOTHING = 3.0  # √(L/g)
 _LINGERING = 6.0  # time constants, acceptably near without arriving
 _PATIENCE, _STUCK_OVER = 8.0, 2.0  # Seconds and L commanded, in which it must get somewhere.
 _OLD_NOTICE = 2.5  # s for which a notice may outlast the command that caused it
@@ -90,6 +91,35 @@ class _Path:
         return behind + self._stops[-1], behind + self.length
 
 
+class _Forecast:
+    """The pose that the robot would coast to, smoothed of the wobble of its steps.
+
+    Attributes:
+        lag, turn_lag: How far the smoothing trails a robot that does not go as it is told.
+    """
+
+    def __init__(self, place: complex, heading: float, size: float) -> None:
+        self.place, self.heading = place, heading
+        self.lag = self._coast = 0j
+        self.turn_lag = self._coast_turn = 0.0
+        self._smoothing = _SMOOTHING * math.sqrt(size / GRAVITY)
+
+    def advance(
+        self, dt: float, twist: Twist, delay: float, place: complex, heading: float
+    ) -> None:
+        """Take a tick's twist, and the pose that the robot then has."""
+        move, turn = complex(twist.vx, twist.vy) * cmath.rect(dt, self.heading), twist.wz * dt
+        fading, share = math.exp(-dt / delay), dt / (dt + self._smoothing)
+        self._coast = self._coast * fading + move
+        self._coast_turn = self._coast_turn * fading + turn
+        surprise = place + self._coast - self.place - move
+        turn_surprise = heading + self._coast_turn - self.heading - turn
+        self.place += move + surprise * share
+        self.heading += turn + turn_surprise * share
+        self.lag += (surprise - self.lag) * share
+        self.turn_lag += (turn_surprise - self.turn_lag) * share
+
+
 class _Journey:
     """One walk, in odom. Headings are unwrapped, so that a turn may be more than half a circle."""
 
@@ -124,7 +154,9 @@ class _Journey:
             points, miss = [self._goal], self._local(self._goal - self.place)
             if not sidesteps:  # Putting that right takes two turns.
                 miss = complex(miss.real, miss.imag / _ACCEPTABLE)
-            if (error := self._error(abs(miss), self._final_yaw() - self.heading)) <= 1.0:
+            if (
+                error := self._error(abs(miss), self._final_yaw(self.heading) - self.heading)
+            ) <= 1.0:
                 return
         if error > _ACCEPTABLE:
             raise self._blocked("it could not stop on the spot")
@@ -148,11 +180,11 @@ class _Journey:
         faces_the_way = bool(turns) and (
             faces_the_way or (not sidesteps and self._is_aside(path.end))
         )
-        coast, coast_turn, lingered = 0j, 0.0, 0.0
+        forecast, lingered = _Forecast(self.place, self.heading, size), 0.0
         while True:
             limits, delay = yield from self._in_gait()
             time_constant = _DELAY_SHARE * delay + _QUICKEST
-            place, heading = self.place + coast, self.heading + coast_turn
+            place, heading = forecast.place, forecast.heading
             to_stop, to_end = path.advance(place)
             way = (path.carrot - place) * cmath.rect(1.0, -heading)
             move = way * (to_stop / abs(way)) if way else 0j
@@ -164,8 +196,9 @@ class _Journey:
             if faces_the_way:
                 turn = 0.0 if near else cmath.phase(way)
             else:
-                turn = self._final_yaw(coast_turn) - heading
-                error = self._error(abs(move) + to_end - to_stop, turn)
+                turn = self._final_yaw(heading) - heading
+                behind = self._local(forecast.lag) if sidesteps else self._local(forecast.lag).real
+                error = self._error(abs(move - behind) + to_end - to_stop, turn - forecast.turn_lag)
                 lingered += context.dt * (error < _ACCEPTABLE)
                 if error < _AIM or lingered > _LINGERING * (time_constant + delay):
                     return
@@ -175,9 +208,7 @@ class _Journey:
             yield Intent(Mode.GO, twist)
             self._locate()
             self._watch(twist)
-            fading = math.exp(-context.dt / delay)
-            coast = coast * fading + complex(*twist[:2]) * cmath.rect(context.dt, heading)
-            coast_turn = coast_turn * fading + twist.wz * context.dt
+            forecast.advance(context.dt, twist, delay, self.place, self.heading)
 
     def _fitted(self, velocity: complex, rate: float, limits: Twist, off_course: float) -> Twist:
         """The twist, within the gait's limits. Far off course, it only turns."""
@@ -212,9 +243,8 @@ class _Journey:
         if self._waited > _PATIENCE and self._commanded > _STUCK_OVER * self._size:
             raise self._blocked("it makes no way")
 
-    def _final_yaw(self, coast_turn: float = 0.0) -> float:
+    def _final_yaw(self, heading: float) -> float:
         """Settled at the first call: the shorter way round, or with no `yaw` as it then faces."""
-        heading = self.heading + coast_turn
         if self._yaw is None:
             self._yaw = heading
         elif not self._held:
