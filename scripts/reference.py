@@ -29,7 +29,7 @@ TOPICS = [
      "Optional, and so is its orientation. `frame_id` is the link that it is mounted on."),
     ("foot_forces", "Float64MultiArray", "driver", "machine monitor",
      "Optional. Newtons on each foot, in the order of `foot_loads`."),
-    ("points", "PointCloud2", "", "machine",
+    ("points", "PointCloud2", "driver", "machine",
      "Optional. The ground, from a depth camera or a lidar, [to map](ros.md#seeing-the-ground)."),
     ("height_map", "PointCloud2", "machine", "", "A point for each known cell of the map."),
     ("joint_states", "JointState", "machine driver", "machine monitor",
@@ -42,8 +42,8 @@ TOPICS = [
      "Transient local. Read, not published, when `urdf` is `topic`."),
     ("/tf", "TFMessage", "machine", "",
      "`odom` to the root link, to every link, and to `base_footprint` if the URDF has none."),
-    ("/tf_static", "TFMessage", "machine", "machine",
-     "The fixed joints. Read for the frame of `points`."),
+    ("/tf_static", "TFMessage", "machine driver", "machine",
+     "The fixed joints, and simulated sensors. Read for the frame of `points`."),
     ("odom", "Odometry", "machine", "",
      "The root link's estimated pose and twist; with no sensors, the plan's and fixed covariances. "
      "For the spine, whose root link swings, those of `base_footprint`."),
@@ -60,6 +60,10 @@ TOPICS = [
      "Each foot's share of the weight, 0 in the air. The layout's label names the feet."),
     ("markers", "MarkerArray", "machine monitor", "", "At `marker_rate`."),
     ("ground_truth", "Odometry", "driver", "", "A simulated robot's true pose."),
+    ("scan", "LaserScan", "driver", "", "With `lidar`, [in simulation](simulation.md#under-ros)."),
+    ("terrain", "MarkerArray", "driver", "", "The simulated terrain. Transient local."),
+    ("shove", "Vector3", "", "driver", "m/s to add to a simulated robot, along odom's x and y."),
+    ("sim_reset", "Empty", "driver", "machine", "The simulated robot is back at its start."),
     ("/clock", "Clock", "driver clock", "machine driver monitor",
      "Read with `use_sim_time`. With `clock:=own` it is `clock`, in the robot's namespace."),
     ("/diagnostics", "DiagnosticArray", "machine driver monitor clock", "", "Once a second."),
@@ -72,6 +76,7 @@ SERVICES = [
     ("~/release", "hopper", "End a stand, and start a drop again."),
     ("~/estop", "driver", "Cut the torque at once, until `~/arm`."),
     ("~/arm", "driver", "Clear a stop or a latched fault."),
+    ("~/reset", "driver", "Put a simulated robot back at its start."),
 ]
 # fmt: on
 

@@ -18,7 +18,8 @@ def test_the_reference_page_is_up_to_date():
 def test_the_documented_topics_and_services_are_those_of_the_running_nodes(graph):
     pytest.importorskip("mujoco")
     home = f"/{graph.namespace}"
-    graph.run("walker", "sim:=mujoco", "clock:=own", "gamepad:=true")
+    fitted = ["gamepad:=true", "depth_camera:=true", "lidar:=true"]
+    graph.run("walker", "sim:=mujoco", "clock:=own", *fitted)
     # The monitor would take a second description for a new robot.
     graph.start("hopper", autostart=False, publish_description=False)
     graph.start("monitor", use_sim_time=True)

@@ -15,6 +15,7 @@ from robocn_ros.core.rotations import to_matrix
 from robocn_ros.ros.lifecycle.ticker import seconds
 from robocn_ros.ros.nodes.driver.pace import SimulatorPace
 from robocn_ros.terrain.courses.house import house
+from support.engines import BOTH_ENGINES, need_gazebo
 from support.servo_robot import walker
 
 pytestmark = pytest.mark.ros
@@ -73,15 +74,17 @@ def test_the_walker_walks_in_mujoco_and_collapses_on_an_emergency_stop(graph):
     assert child.stop() == 0
 
 
-def test_the_house_is_drawn_and_seen_and_the_robot_is_shoved_and_put_back(graph):
-    pytest.importorskip("mujoco")
+@BOTH_ENGINES
+def test_the_house_is_drawn_and_seen_and_the_robot_is_shoved_and_put_back(graph, engine):
+    need_gazebo() if engine == "gazebo" else pytest.importorskip("mujoco")
     tf2 = pytest.importorskip("tf2_msgs.msg")
     terrain = graph.record(MarkerArray, "terrain", latched=True)
     fixed = graph.record(tf2.TFMessage, "/tf_static", latched=True)
     clouds, scans = graph.record(PointCloud2, "points"), graph.record(LaserScan, "scan")
     truth, odom = graph.record(Odometry, "ground_truth"), graph.record(Odometry, "odom")
     senses = ["terrain:=house", "depth_camera:=true", "lidar:=true"]
-    graph.run("walker", "sim:=mujoco", "clock:=own", "cruise:=[0,0,0]", *senses)
+    control = "control:=torque" if engine == "gazebo" else "control:=position"
+    graph.run("walker", f"sim:={engine}", control, "clock:=own", "cruise:=[0,0,0]", *senses)
 
     def mounts():
         return {each.child_frame_id: each for message in fixed for each in message.transforms}
