@@ -122,14 +122,14 @@ def _one(arguments: argparse.Namespace, setup: Setup, figure: Any) -> int:
     print_warnings(robot)
     progress = Progress(_duration(arguments, setup))
     scenery = conditions if arguments.engine == "mujoco" else conditions.updated(world="")
-    stage: frames.Stage | None = None
+    stage: frames.Studio | None = None
     began: float | None = None
 
     def watch(tick: Tick) -> None:
         nonlocal began, stage
         progress.update(tick.truth.time, tick.state)
         if stage is None and (sheet is not None or video is not None):
-            stage = frames.Stage(robot, tick.state, scenery)
+            stage = frames.Studio(robot, tick.state, scenery)
             stack.callback(stage.close)
         if stage is not None and video is not None:
             video.add(stage, tick.truth)

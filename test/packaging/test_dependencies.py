@@ -1,5 +1,6 @@
 """setup.py and package.xml ask for what the source imports, and for nothing else."""
 
+import importlib.util
 import re
 import runpy
 import sys
@@ -27,6 +28,7 @@ OPTIONAL = {
     "adafruit_pca9685": "adafruit-circuitpython-pca9685",
     "board": "adafruit-circuitpython-pca9685",
     "busio": "adafruit-circuitpython-pca9685",
+    "can": "python-can",
     "dynamixel_sdk": "dynamixel-sdk",
     "imageio_ffmpeg": "imageio-ffmpeg",
     "matplotlib": "matplotlib",
@@ -37,6 +39,7 @@ OPTIONAL = {
     "tqdm": "tqdm",
     "trimesh": "trimesh",
     "viser": "viser",
+    "websockets": "viser",
 }
 WITH_THE_USERS_OWN = {"gz", "controller_manager_msgs"}  # Gazebo and ros2_control
 ONLY_RUN = {"ros2launch", "rviz2", "python3-tqdm"}
@@ -81,6 +84,13 @@ def test_package_xml_has_what_the_source_imports():
     listed = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter("exec_depend")}
     needed = {ROS_KEYS.get(name, name) for name in imported(ros=True)}
     assert listed - ONLY_RUN == needed | {key for _, key in REQUIRED.values() if key}
+
+
+@pytest.mark.parametrize("module", sorted(OPTIONAL.keys() - {"board", "busio"}))  # These need a Pi.
+def test_an_installed_extra_loads_on_this_numpy(module):
+    if not importlib.util.find_spec(module):
+        pytest.skip(f"{OPTIONAL[module]} is not installed")
+    assert importlib.import_module(module).__name__ == module
 
 
 def test_what_rosdep_cannot_install_is_not_needed_to_start():

@@ -42,7 +42,7 @@ def imports_in(node, package, at_start=True):
         names = [each.value for each in node.args[:1] if isinstance(each, ast.Constant)]
         yield from ((name, at_start, node.lineno) for name in names)
     for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-    is_deferred = for_types or isinstance(node, (ast.FunctionDef, ast.Lambda))
+    is_deferred = for_types or isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda))
     for child in ast.iter_child_nodes(node):
         yield from imports_in(child, package, at_start and not is_deferred)
 

@@ -30,7 +30,7 @@ _LONGEST_CYCLE = 10.0  # s
 _CRAWL = 0.1  # leg lengths a second
 
 
-class Speed(NamedTuple):
+class TopSpeed(NamedTuple):
     """A top speed in m/s or rad/s, and what stops it there."""
 
     most: float
@@ -49,12 +49,12 @@ class Samples(NamedTuple):
     zmp_margins: Floats
 
 
-def rehearsed(motion: LeggedMotion, envelope: Envelope) -> tuple[dict[str, Speed], Samples]:
+def rehearsed(motion: LeggedMotion, envelope: Envelope) -> tuple[dict[str, TopSpeed], Samples]:
     """A legged gait's speeds as its envelope has them, and a cycle at the forward one."""
 
-    def speed(*bounds: Bound) -> Speed:
+    def speed(*bounds: Bound) -> TopSpeed:
         least = min(bounds, key=lambda bound: bound.most)
-        return Speed(float(least.most), str(least.binding))
+        return TopSpeed(float(least.most), str(least.binding))
 
     along, across, turning = envelope.twist
     speeds = {
@@ -70,7 +70,7 @@ def rehearsed(motion: LeggedMotion, envelope: Envelope) -> tuple[dict[str, Speed
 
 def observed(
     machine: Machine, robot: Robot, settings: MachineSettings, exact: bool
-) -> tuple[dict[str, Speed], Samples, tuple[str, ...]]:
+) -> tuple[dict[str, TopSpeed], Samples, tuple[str, ...]]:
     """The same for any motion, by asking too much of it and watching; and what it warns of."""
     travels = not (exact or robot.guided) and settings.gait != "stand"
     ahead = _last_cycle(machine, robot, settings, Twist(_TOO_FAST * travels), travels)
@@ -110,12 +110,12 @@ def _last_cycle(
     return states[lead_in:]
 
 
-def _speed(cycle: Sequence[State], axis: int) -> Speed:
+def _speed(cycle: Sequence[State], axis: int) -> TopSpeed:
     (x, y, heading), (to_x, to_y, _) = cycle[0].footprint, cycle[-1].footprint
     direction = heading + axis * math.pi / 2
     distance = (to_x - x) * math.cos(direction) + (to_y - y) * math.sin(direction)
     limit = next((notice.cause for notice in cycle[-1].notices if notice.cause), "the gait")
-    return Speed(max(0.0, distance / (cycle[-1].time - cycle[0].time)), limit)
+    return TopSpeed(max(0.0, distance / (cycle[-1].time - cycle[0].time)), limit)
 
 
 class JointUse(NamedTuple):
@@ -146,7 +146,7 @@ class GaitCheck:
     problems: tuple[str, ...]
     notes: tuple[str, ...]
     resolved: Mapping[str, float]
-    speeds: Mapping[str, Speed]
+    speeds: Mapping[str, TopSpeed]
     samples: Samples | None
     joints: Mapping[str, JointUse]
 
@@ -215,7 +215,7 @@ def _check_gait(
         stuck = f"gait {gait} goes nowhere, held by {ahead.limit}"
         problems = (stuck,) if steps and not ahead.most else ()
     if problems:
-        speeds = {way: Speed(0.0, problems[0]) for way in speeds}
+        speeds = {way: TopSpeed(0.0, problems[0]) for way in speeds}
     resolved = motion.resolved(settings)
     return GaitCheck(problems, notes, resolved, speeds, samples, _joint_use(robot, samples))
 

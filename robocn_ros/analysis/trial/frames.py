@@ -37,7 +37,7 @@ def prepare_rendering() -> None:
         os.environ.setdefault("MUJOCO_GL", "egl")
 
 
-class Stage:
+class Studio:
     """Draws the robot on its terrain, whichever engine ran the trial. Call `close` last.
 
     Attributes:
@@ -82,7 +82,7 @@ class Stage:
         self._renderer.close()
 
 
-def draw_frames(figure: Any, stage: Stage, truths: Sequence[GroundTruth]) -> None:
+def draw_frames(figure: Any, stage: Studio, truths: Sequence[GroundTruth]) -> None:
     """Fill a Matplotlib figure with twelve pictures, evenly picked."""
     places = np.array([truth.com for truth in truths])
     ground = stage.course.heights(places[:, 0], places[:, 1])
@@ -112,7 +112,7 @@ class Video:
         )
         self._count = 0
 
-    def add(self, stage: Stage, truth: GroundTruth) -> None:
+    def add(self, stage: Studio, truth: GroundTruth) -> None:
         """Call with each tick's truth. It takes the frames that are due."""
         try:
             if not self._count:

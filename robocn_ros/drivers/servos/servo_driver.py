@@ -41,7 +41,7 @@ _SETTLE_TIME = 0.2
 _RETRY_TIME = 1.0
 
 
-class _Stage(enum.Enum):
+class _DriverStage(enum.Enum):
     FOLLOWING = enum.auto()
     FINISHING = enum.auto()
     LYING_DOWN = enum.auto()
@@ -86,7 +86,7 @@ class ServoDriver(Driver):
         self._powered: list[int] = []
         self._waiting: list[int] = []
         self._next_start = self._next_retry = self._finish_by = 0.0
-        self._stage, self._footing = _Stage.FOLLOWING, Footing(robot)
+        self._stage, self._footing = _DriverStage.FOLLOWING, Footing(robot)
         self._moves: collections.deque[tuple[Floats, float]] = collections.deque()
         self._hold_at(self._rest)
 
@@ -99,7 +99,7 @@ class ServoDriver(Driver):
     @property
     def parking(self) -> bool:
         """Whether it is on its way to release. Whatever commands it should then come to a stand."""
-        return self._stage is not _Stage.FOLLOWING
+        return self._stage is not _DriverStage.FOLLOWING
 
     def start(self) -> Measurement:
         linkage, settings = self._linkage, self._calibration.settings
@@ -124,7 +124,7 @@ class ServoDriver(Driver):
         # One that holds a load stands off its goal, and would sag again from where it stands.
         places = {address: each.angle for address, each in known.items()}
         places |= {address: each.held for address, each in found.items() if each.held is not None}
-        self._stage, self._footing = _Stage.FOLLOWING, Footing(self._robot)
+        self._stage, self._footing = _DriverStage.FOLLOWING, Footing(self._robot)
         self._is_watching, self._health.unreleased = True, []
         self._waiting = [i for i, address in enumerate(linkage.addresses) if address not in known]
         try:
@@ -166,9 +166,9 @@ class ServoDriver(Driver):
             if self._adrift:
                 self._release_quietly()
         if not self._powered:
-            self._stage = _Stage.FOLLOWING
+            self._stage = _DriverStage.FOLLOWING
         elif not self.parking:
-            self._stage, self._finish_by = _Stage.FINISHING, self._health.time + FINISH_TIME
+            self._stage, self._finish_by = _DriverStage.FINISHING, self._health.time + FINISH_TIME
 
     def park_now(self) -> None:
         """Park without commands, and return when that is done."""
@@ -178,7 +178,7 @@ class ServoDriver(Driver):
             self.step(None, self._period)
 
     def release(self) -> None:
-        self._powered, self._waiting, self._stage = [], [], _Stage.FOLLOWING
+        self._powered, self._waiting, self._stage = [], [], _DriverStage.FOLLOWING
         health, addresses = self._health, self._linkage.addresses
         health.unreleased, self._next_retry = list(addresses), health.time + _RETRY_TIME
         if self._calibration.settings.is_pwm:
@@ -248,7 +248,7 @@ class ServoDriver(Driver):
             self._begin(self._landing())
         self.owes_release = bool(held) or any(each.reach is None for each in found.values())
         if self.parking:
-            self._stage = _Stage.FINISHING  # The way down is planned again, from here.
+            self._stage = _DriverStage.FINISHING  # The way down is planned again, from here.
 
     def _power_at(self, places: Mapping[int, float], otherwise: Floats) -> None:
         addresses = self._linkage.addresses
@@ -310,7 +310,7 @@ class ServoDriver(Driver):
             return
         if motors is not None and not (self._health.sound and self._usable(motors)):
             motors = None
-        if self._stage is _Stage.FINISHING and (
+        if self._stage is _DriverStage.FINISHING and (
             motors is None or self._footing.planted_for >= _PLANTED_TIME or now >= self._finish_by
         ):
             self._plan_lying_down()
@@ -373,7 +373,7 @@ class ServoDriver(Driver):
         self._followed = None
 
     def _plan_lying_down(self) -> None:
-        self._stage = _Stage.LYING_DOWN
+        self._stage = _DriverStage.LYING_DOWN
         if self._limiter is not None and (self._limiter.damping or not self._health.sound):
             self._laws = self._limiter.damp(0.0)  # It is sinking already, or cannot be lowered.
             self._begin([(self._goals.angles, PARK_TIME)])
@@ -402,7 +402,7 @@ class ServoDriver(Driver):
             self._moves.popleft()
             self._goals.hold()
             self._begin(self._moves)
-            if not self._moves and self._stage is _Stage.LYING_DOWN:
+            if not self._moves and self._stage is _DriverStage.LYING_DOWN:
                 self._release_quietly()
 
     def _warn_of_limits(self, limits: Goals | ImpedanceLimiter) -> None:
