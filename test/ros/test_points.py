@@ -124,7 +124,7 @@ def test_the_node_maps_clouds_in_any_frame_and_says_why_when_it_cannot(graph):
         "one/odom": pose_of(*[0] * 6),
     }
     for index, (frame, place) in enumerate(places.items()):
-        height, back = 0.1 * (index % 2), place.inverse()
+        height, back = 0.1 * index, place.inverse()
         slab = back.rotation @ [x, y, np.full(len(x), height)] + back.translation[:, None]
 
         def is_mapped(height=height):
@@ -150,11 +150,11 @@ def test_the_node_maps_clouds_in_any_frame_and_says_why_when_it_cannot(graph):
 def test_a_cloud_past_the_limit_is_refused_with_its_size(monkeypatch):
     subscription, setup = Mock(), load_setup("walker")
     monkeypatch.setattr(mapping, "PolledSubscription", lambda *_: subscription)
-    subscription.take.return_value = points_message(np.ones((3, 10**6)))
+    subscription.take_bytes.return_value = bytes(12_000_000)
     robot = setup.robot()
     loop = ControlLoop(robot, setup.motion(robot), setup.settings)
     attachment = mapping.Mapping(Mock(), loop)
     for tick in range(50):
         attachment.between_ticks(loop.step(0.05 * tick))
     assert "12.0 MB" in attachment.notices()[0].text and loop.terrain is FLAT
-    assert subscription.take.call_count == 1, "it does not pay for another at once"
+    assert subscription.take_bytes.call_count == 1, "it does not pay for another at once"

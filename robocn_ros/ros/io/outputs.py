@@ -12,14 +12,14 @@ from geometry_msgs.msg import Point32, PolygonStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64, Float64MultiArray
+from std_msgs.msg import Float64MultiArray
 
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Vector3
 from robocn_ros.core.state import RobotState, State
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.io.fields import fill, joint_state, per_foot
-from robocn_ros.ros.io.packed import PackedPublisher
+from robocn_ros.ros.io.packed import PackedPublisher, number_publisher
 from robocn_ros.ros.io.qos import RELIABLE
 from robocn_ros.ros.io.transforms import FOOTPRINT, ODOM
 
@@ -32,9 +32,8 @@ class StabilityOutputs:
     """The margins, the support polygon and the loads, in `frame`."""
 
     def __init__(self, node: Node, robot: Robot, frame: str) -> None:
-        self._margin = node.create_publisher(Float64, "stability/margin", RELIABLE)
-        self._zmp_margin = node.create_publisher(Float64, "stability/zmp_margin", RELIABLE)
-        self._number = Float64()
+        self._margin = number_publisher(node, "stability/margin")
+        self._zmp_margin = number_publisher(node, "stability/zmp_margin")
         self._support = node.create_publisher(PolygonStamped, "support_polygon", RELIABLE)
         self._polygon = partial(_polygon, frame)
         self._by_size: dict[int, PackedPublisher] = {}
@@ -46,10 +45,8 @@ class StabilityOutputs:
 
     def publish(self, stamp: Time, state: RobotState, support: Sequence[Vector3] = ()) -> None:
         """Send one tick's messages. `support` has the corners if the frame is not the state's."""
-        self._number.data = float(state.margin)
-        self._margin.publish(self._number)
-        self._number.data = float(state.zmp_margin)
-        self._zmp_margin.publish(self._number)
+        self._margin.publish(stamp, [state.margin])
+        self._zmp_margin.publish(stamp, [state.zmp_margin])
         corners = support or [(x, y, state.ground_height) for x, y in state.support]
         numbers = [number for corner in corners for number in corner]
         if (size := len(numbers)) not in self._by_size:
@@ -69,8 +66,7 @@ class MotionOutputs:
                 3 * len(robot.joint_names),
                 partial(joint_state, robot.joint_names),
             )
-        self._phase = node.create_publisher(Float64, "phase", RELIABLE)
-        self._number = Float64()
+        self._phase = number_publisher(node, "phase")
         odom = node.create_publisher(Odometry, "odom", RELIABLE)
         self._root_odom, self._footprint_odom = (
             PackedPublisher(odom, 25, partial(_odometry, settings.frame_prefix, child))
@@ -95,8 +91,7 @@ class MotionOutputs:
             pose = (*state.base_position, *state.base_orientation)
             twist = (*state.linear_velocity, *state.angular_velocity)
             self._root_odom.publish(stamp, (*pose, *twist, *variances))
-        self._number.data = float(state.phase)
-        self._phase.publish(self._number)
+        self._phase.publish(stamp, [state.phase])
 
 
 def _polygon(frame: str, stamp: Time, numbers: list[float]) -> PolygonStamped:

@@ -8,8 +8,12 @@ from collections.abc import Callable, Sequence
 from operator import itemgetter
 
 from builtin_interfaces.msg import Time
+from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.serialization import serialize_message
+from std_msgs.msg import Float64
+
+from robocn_ros.ros.io.qos import RELIABLE
 
 _MARK = Time(sec=0x7A5C3E11, nanosec=0x1B2D4F93)
 _HEADER = 4  # bytes, which name the encoding
@@ -51,12 +55,20 @@ class PackedPublisher:
         if missing := set(range(2, count + 2)) - set(places):
             raise ValueError(f"{publisher.topic_name}: number {min(missing) - 2} has no field")
         self._pack, self._order = struct.Struct("=" + "".join(codes)).pack, itemgetter(*places)
-        self._send = publisher.publish
+        self._send, self._listeners = publisher.publish, publisher.get_subscription_count
 
     def _constant(self, text: bytes, count: int) -> tuple[str, int]:
         self._constants.append(text)
         return f"{len(text)}s", 1 + count + len(self._constants)
 
     def publish(self, stamp: Time, numbers: Sequence[float]) -> None:
-        """Send what `build(stamp, numbers)` would have made."""
-        self._send(self._pack(*self._order((stamp.sec, stamp.nanosec, *numbers, *self._constants))))
+        """Send what `build(stamp, numbers)` would have made, if anything is subscribed."""
+        if self._listeners():
+            values = (stamp.sec, stamp.nanosec, *numbers, *self._constants)
+            self._send(self._pack(*self._order(values)))
+
+
+def number_publisher(node: Node, topic: str) -> PackedPublisher:
+    """For a Float64, which takes a row of one number."""
+    publisher = node.create_publisher(Float64, topic, RELIABLE)
+    return PackedPublisher(publisher, 1, lambda _stamp, numbers: Float64(data=numbers[0]))

@@ -88,6 +88,7 @@ class Sensors:
         self._values = np.zeros((3, len(self._index)))
         self._values[0] = robot.stance
         self._layouts: dict[tuple[str, ...], tuple[Indices, Indices]] = {}
+        self._imu_frame = self._link_of("")
         self.on_measurement: Callable[[float], None] = lambda stamp: None
         self.forget()
         if joints:
@@ -147,10 +148,8 @@ class Sensors:
             return
         # ros2_control sends NaN for what the hardware does not measure.
         fields = message.position, message.velocity, message.effort
-        absent = [math.nan] * len(names)
-        given = np.array([each if len(each) == len(names) else absent for each in fields])[
-            :, theirs
-        ]
+        rows = [each if len(each) == len(names) else [math.nan] * len(names) for each in fields]
+        given = np.array(rows)[:, theirs]
         finite = np.isfinite(given)
         all_positions, has_velocities, has_efforts = finite.all(axis=1).tolist()
         if not all_positions:
@@ -185,24 +184,31 @@ class Sensors:
         if not math.isfinite(size + w.x + w.y + w.z + a.x + a.y + a.z):
             self._warn("imu/data", "dropped a message that is not finite")
             return
-        model = self._robot.model
-        frame = message.header.frame_id.lstrip("/")
-        if not model.existFrame(frame):
-            frame = frame.removeprefix(self._prefix)
-        if frame and not model.existFrame(frame):
-            hint = suggestion(frame, (known.name for known in model.frames))
-            self._warn(
-                "imu/data",
-                f"its frame {frame!r} is not a link of the robot{hint}, so it is taken to be "
-                f"aligned with {self._robot.root_link}",
-            )
-            frame = ""
+        if message.header.frame_id != self._imu_frame[0]:
+            self._imu_frame = self._link_of(message.header.frame_id)
+        _, frame, complaint = self._imu_frame
+        if complaint:
+            self._warn("imu/data", complaint)
         scale = 1.0 / size if size > 1e-6 else 0.0
         orientation = (x * scale, y * scale, z * scale, scalar * scale)
         self._imu = ImuReading(stamp, orientation, (w.x, w.y, w.z), (a.x, a.y, a.z), frame)
         if self._awaits_imu:
             self._awaits_imu = False
             self.on_measurement(stamp)
+
+    def _link_of(self, frame_id: str) -> tuple[str, str, str]:
+        """The frame, the link that it stands for, and what is wrong with it."""
+        model, frame = self._robot.model, frame_id.lstrip("/")
+        if not model.existFrame(frame):
+            frame = frame.removeprefix(self._prefix)
+        if not frame or model.existFrame(frame):
+            return frame_id, frame, ""
+        hint = suggestion(frame, (known.name for known in model.frames))
+        complaint = (
+            f"its frame {frame!r} is not a link of the robot{hint}, so it is taken to be "
+            f"aligned with {self._robot.root_link}"
+        )
+        return frame_id, "", complaint
 
     def _on_forces(self, message: Float64MultiArray) -> None:
         forces, feet = np.array(message.data), self._robot.feet

@@ -64,10 +64,6 @@ class PolledSubscription:
             node.handle, message_type, topic, qos.get_c_qos_profile()
         )
 
-    def take(self) -> Any:
-        """The next message, or None."""
-        return (self._handle.take_message(self.type, False) or (None,))[0]
-
     def take_bytes(self) -> bytes | None:
         """The next message, still serialised, or None."""
         taken = self._handle.take_message(self.type, True)

@@ -31,7 +31,7 @@ MOST_POINTS = 6000
 """A larger cloud is thinned to this."""
 MOST_BYTES = 10_000_000
 """A larger cloud is refused: merely taking it from the middleware would hold up a tick."""
-_CLOUD_PERIOD = 0.1  # s: at most one cloud is taken in this time
+_CLOUD_PERIOD = 0.1  # s: between the clouds that are taken
 _REST_AFTER_REFUSAL = 5.0  # s
 _SHARE = 0.05  # of a period, after which no further slice is begun
 _ALL_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -84,18 +84,23 @@ class Mapping(Attachment):
             subscription.close()
 
     def _take_cloud(self, now: float) -> None:
-        if 0.0 < self._due - now <= _REST_AFTER_REFUSAL or (cloud := self._points.take()) is None:
+        if 0.0 < self._due - now <= _REST_AFTER_REFUSAL:
             return
-        if len(cloud.data) > MOST_BYTES:
+        if (raw := self._points.take_bytes()) is None:
+            self._due = now + 0.2 * _CLOUD_PERIOD
+        elif len(raw) <= MOST_BYTES:
+            self._due, self._work = now + 0.8 * _CLOUD_PERIOD, self._absorb(raw, now)
+        else:
             self._due = now + _REST_AFTER_REFUSAL
             raise InputError(
-                f"dropped a cloud of {len(cloud.data) / 1e6:.1f} MB: thin it to "
+                f"dropped a cloud of {len(raw) / 1e6:.1f} MB: thin it to "
                 f"{MOST_BYTES / 1e6:g} MB or less, as with the camera's decimation filter"
             )
-        self._due = now + 0.9 * _CLOUD_PERIOD
-        self._work = self._absorb(cloud, seconds(cloud.header.stamp) or now)
 
-    def _absorb(self, cloud: PointCloud2, taken: float) -> Iterator[None]:
+    def _absorb(self, raw: bytes, now: float) -> Iterator[None]:
+        cloud = deserialize_message(raw, PointCloud2)
+        taken = seconds(cloud.header.stamp) or now
+        yield
         points = read_points(cloud, MOST_POINTS, self._random)
         locate = partial(self._locate, cloud.header.frame_id.lstrip("/"), taken)
         yield

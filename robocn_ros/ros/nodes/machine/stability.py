@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from std_msgs.msg import Float64
+from builtin_interfaces.msg import Time
 
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.state import RobotState, State
 from robocn_ros.estimation.margin_watch import MarginWatch, StabilitySettings
-from robocn_ros.ros.io.qos import RELIABLE
+from robocn_ros.ros.io.packed import number_publisher
 from robocn_ros.ros.lifecycle.managed_node import ManagedNode
 from robocn_ros.ros.nodes.machine.attachments import Attachment
 
@@ -16,18 +16,15 @@ class EstimateOutputs:
     """The figures that only a measured State has."""
 
     def __init__(self, node: ManagedNode) -> None:
-        self._number = Float64()
-        self._publishers = {
-            name: node.create_publisher(Float64, f"stability/{name}", RELIABLE)
-            for name in ("tip_angle", "ground_force")
-        }
+        names = ("tip_angle", "ground_force")
+        self._publishers = {name: number_publisher(node, f"stability/{name}") for name in names}
+        self._no_stamp = Time()
 
     def publish(self, state: RobotState) -> None:
         """Send those that are defined."""
         for name, publisher in self._publishers.items():
             if name in state.extras:
-                self._number.data = float(state.extras[name])
-                publisher.publish(self._number)
+                publisher.publish(self._no_stamp, [state.extras[name]])
 
 
 class MeasuredStability(Attachment):
