@@ -26,6 +26,7 @@ from robocn_ros.model.support import balanced
 _LEVELLING, _RISING, _CLOSING = 0.4, 1.0, 0.5
 _QUICKEST = 8.0  # 1/s: any faster rings with the servos' delay
 _YIELD, _DAMPING, _FRICTION = 2.0, 1.5, 0.5
+_STEADY = 0.3
 _LARGEST_SAG = 0.25  # rad
 _SAG_LAG = 0.012  # s
 _LEAD = USUAL_DELAY
@@ -120,14 +121,14 @@ class ServoActuation(Actuation):
         self._acceleration = push * GRAVITY
         self._velocity += self._acceleration * dt
         self._velocity += (velocity - self._velocity) * min(_YIELD / beat, _QUICKEST * 2) * dt
-        if stepper.standing:
-            self._velocity = body.velocity + (body.place - sensed.com) * (_CLOSING / beat)
-            return 0j
-        return push
+        steady = body.velocity + (body.place - sensed.com) * (_STEADY / beat)
+        agility = 0.0 if stepper.standing else stepper.agility
+        self._travel = steady + (self._velocity - steady) * agility
+        return push * agility
 
     def _twist(self, sensed: Sensed, body: BodyTarget) -> tuple[Floats, Floats]:
         """How the body should move over the feet that are down, in odom."""
-        beat, velocity = self._build.beat, self._velocity
+        beat, velocity = self._build.beat, self._travel
         climb = body.climb + (body.height - float(sensed.position[2])) * min(
             _RISING / beat, _QUICKEST
         )

@@ -24,6 +24,9 @@ from robocn_ros.locomotion.reactive.step import Contact, Step
 # Lengths are in hip heights, times in beats and speeds in √(gH).
 _CATCH = 1.0  # the gain on the error in velocity
 _CLOSING = 0.3  # and on the error in place
+_DIAGONAL = 0.7
+_SLUGGISH, _PLAIN_CATCH = (1.3, 2.0), 0.4
+_SERVO_BRISK = (0.14, 0.4)
 _HORIZON = 1.2  # how far ahead the pendulum is believed
 _FURTHEST = 0.55  # that a foot lands from its home
 _STANCE = 1.15  # swings, in the quickest gait
@@ -91,7 +94,7 @@ class Stepper:
         ]
         self.stepping = False
         self.phase = self.wary = self.haste = self.least_lift = 0.0
-        self.duty, self.slope = 1.0, 0j
+        self.duty, self.agility, self.slope = 1.0, 1.0, 0j
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
         self._swing = self._stance = self._lift = 1.0
@@ -153,10 +156,13 @@ class Stepper:
         if self.wary:
             lift = min(lift + _EXTRA_LIFT * build.size, build.wary_lift)
         lift = min(max(lift, self.least_lift), build.highest_lift)
-        self._lift = lift + (_RUNNING_LIFT * build.size - lift) * haste
+        self._lift = lift + (_RUNNING_LIFT * build.size - lift) * (
+            haste if build.torque else _share(fastest / build.speed, _SERVO_BRISK)
+        )
         self._swing = max(
             build.swing_time(self._lift) * (1.0 - _HURRY * self._shove), build.stride_time(fastest)
         )
+        self.agility = 1.0 if build.torque else 1.0 - _share(self._swing / build.beat, _SLUGGISH)
         ratio = schedule.duty / (1.0 - schedule.duty) if 0.61 < schedule.duty < 1.0 else _STANCE
         # A foot that lands far ahead, to catch a shove, has further to travel.
         self._shove = _share(abs(travel.velocity - travel.wanted) / build.speed, _BRISK)
@@ -255,16 +261,26 @@ class Stepper:
             # Across a line of two feet, the body falls as a pendulum until touchdown.
             normal, away, speed = self._line
             beats = min(left / beat, _HORIZON)
-            cosh, sinh, normal = math.cosh(beats), math.sinh(beats), normal * (1.0 - haste)
+            cosh, sinh, normal = (
+                math.cosh(beats),
+                math.sinh(beats),
+                normal * (1.0 - haste) * self.agility,
+            )
             place += normal * (away * (cosh - 1.0) + speed * (sinh - beats))
             velocity += normal * (away * sinh + speed * (cosh - 1.0)) / beat
         steady = 1.0 - self._stance / beat / math.expm1(self._stance / beat)
         steady += (half / beat - steady) * haste
         offset = beat * (steady * travel.wanted + _CATCH * (velocity - travel.wanted))
+        plain = travel.wanted * half + _PLAIN_CATCH * beat * (travel.velocity - travel.wanted)
+        offset = plain + (offset - plain) * self.agility
         offset -= 1j * travel.turn * velocity * beat * beat + _CLOSING * travel.behind
         if not build.sidesteps:
             facing = cmath.rect(1.0, travel.heading)
-            offset = (offset / facing).real * facing
+            # What counts is how far the next line of support moves, which a step ahead can do too.
+            own, home = offset / facing, build.homes[leg]
+            offset = (
+                own.real - _DIAGONAL * own.imag * clamp(home.real / home.imag, -2.0, 2.0)
+            ) * facing
         home = build.homes[leg] * cmath.rect(1.0, travel.heading + travel.turn * (left + half))
         return place + home + shortened(offset, _FURTHEST * build.size)
 
