@@ -156,6 +156,14 @@ def test_the_motors_damp_and_never_keep_the_last_effort(rig, cause):
     assert np.abs(rig.efforts()) == pytest.approx(ZEROS + 0.5, abs=0.02)
 
 
+def test_a_joint_that_is_driven_past_half_a_turn_is_not_read_a_turn_away(rig):
+    rig.start()
+    rig.wire[1].angle += 3.5
+    rig.run(rig.push(), 3 * DT)
+    assert rig.measurement.joints.positions[0] == pytest.approx(rig.robot.stance[0] + 3.5, abs=1e-3)
+    assert rig.laws()[0, 0] == pytest.approx(rig.wire[1].angle, abs=1e-3)
+
+
 def test_the_motors_switch_themselves_off_if_the_driver_dies(rig):
     rig.start()
     rig.run(rig.push(), 0.6)

@@ -252,7 +252,7 @@ class RobStrideBus(Bus):
                 ),
             }
             reading = self._reading(state)
-            self._turns[motor] = turns = _unpack(state.data[:2], _FULL_ANGLE) - reading.angle
+            turns = self._turns[motor]
             found[motor] = Inspection(
                 "RobStride",
                 reading,
@@ -360,9 +360,12 @@ class RobStrideBus(Bus):
 
     def _reading(self, state: _Frame) -> Reading:
         data, full = state.data, self._scales.get(state.motor)
-        middle = self._middles.get(state.motor, 0.0)
+        angle = _unpack(data[:2], _FULL_ANGLE)
+        if not state.running or state.motor not in self._turns:  # A reboot forgets the turns.
+            away = angle - self._middles.get(state.motor, 0.0)
+            self._turns[state.motor] = math.tau * round(away / math.tau)
         return Reading(
-            middle + math.remainder(_unpack(data[:2], _FULL_ANGLE) - middle, math.tau),
+            angle - self._turns[state.motor],
             _unpack(data[2:4], full.speed) if full else None,
             self._voltages.get(state.motor, math.nan),
             int.from_bytes(data[6:], "big", signed=True) / 10,

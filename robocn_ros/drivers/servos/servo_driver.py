@@ -165,6 +165,8 @@ class ServoDriver(Driver):
                 self._lose_port(error)
             if self._adrift:
                 self._release_quietly()
+        if self.parking and self._health.time > self._finish_by + 2 * PARK_TIME:
+            self._release_quietly()  # A port that keeps failing has it start down again and again.
         if not self._powered:
             self._stage = _DriverStage.FOLLOWING
         elif not self.parking:
