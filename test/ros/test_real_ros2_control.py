@@ -3,17 +3,19 @@
 import shutil
 import signal
 import uuid
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import yaml
 from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import Imu, JointState
+from sensor_msgs.msg import JointState
 
 from robocn_ros.cli.main import main
 from robocn_ros.config.share import share_directory
 from robocn_ros.ros.ros2_control.controller_files import CONTROLLER_NAMES
+from support.robot_files import published_file
 from support.ros_packages import need_packages
 
 pytestmark = [pytest.mark.ros, pytest.mark.slow]
@@ -25,6 +27,13 @@ TRUE_POSE = """<gazebo>
     <odom_publish_frequency>20</odom_publish_frequency>
   </plugin>
 </gazebo>"""
+# Gazebo does not wait for a command, so on a busy computer only a slow one keeps the delay short.
+SLOW_WORLD = """<sdf version="1.6"><world name="slow">
+  <physics><max_step_size>0.001</max_step_size><real_time_factor>0.25</real_time_factor></physics>
+  <model name="floor"><static>true</static><link name="floor"><collision name="floor">
+    <geometry><plane><size>100 100</size></plane></geometry>
+  </collision></link></model>
+</world></sdf>"""
 
 
 @pytest.fixture(autouse=True)
@@ -33,18 +42,20 @@ def _ros2_control():
         "controller_manager",
         "forward_command_controller",
         "joint_state_broadcaster",
-        "joint_trajectory_controller",
         "robot_state_publisher",
     )
 
 
-def generate(graph, robot, hardware):
+def generate(graph, robot, hardware, *settings):
     folder = graph.folder / "my robot"
-    assert main(["ros2_control", robot, "--hardware", hardware, "--write", str(folder)]) == 0
+    words = [robot, *settings, "--hardware", hardware, "--write", str(folder)]
+    assert main(["ros2_control", *words]) == 0
     return folder
 
 
 def launch(graph, folder, kind, *arguments, machine="walker"):
+    if kind == "trajectory":
+        need_packages("joint_trajectory_controller")
     words = [f"folder:={folder}", f"controller:={kind}", "rviz:=false", *arguments]
     child = graph.spawn("ros2", "launch", "robocn", "ros2_control.launch.py", *words)
     graph.logged(child, f"[{machine}]: active")
@@ -151,32 +162,31 @@ def test_a_controller_that_is_switched_off_and_on_makes_no_jump(graph):
 
 
 @pytest.fixture
-def gazebo_folder(graph, monkeypatch):
+def gazebo(monkeypatch):
     need_packages("gz_ros2_control", "imu_sensor_broadcaster", "ros_gz_bridge", "ros_gz_sim")
     if not shutil.which("gz"):
         pytest.skip("needs Gazebo's `gz` on the PATH")
     monkeypatch.setenv("GZ_IP", "127.0.0.1")
     monkeypatch.setenv("GZ_PARTITION", uuid.uuid4().hex)
-    return generate(graph, "walker", "gazebo")
 
 
-def test_gazebo_ends_when_only_the_launch_is_interrupted(graph, gazebo_folder):
-    child = launch(graph, gazebo_folder, "position")
+def test_gazebo_ends_when_only_the_launch_is_interrupted(graph, gazebo):
+    child = launch(graph, generate(graph, "walker", "gazebo"), "position")
     graph.more(graph.record(JointState, "/joint_states"))
     assert child.stop(signal.SIGINT) == 0
     assert not child.survivors()
 
 
-@BOTH_KINDS
-def test_it_walks_in_gazebo(graph, kind, gazebo_folder):
-    urdf = gazebo_folder / "robot.urdf"
+def assert_it_walks(graph, folder, kind, speed, *arguments):
+    urdf = folder / "robot.urdf"
     urdf.write_text(urdf.read_text().replace("</robot>", f"{TRUE_POSE}</robot>"))
     bridge = "/truth@nav_msgs/msg/Odometry[gz.msgs.Odometry"
     graph.spawn("ros2", "run", "ros_gz_bridge", "parameter_bridge", bridge)
-    child = launch(graph, gazebo_folder, kind)
-    truth, imu = graph.record(Odometry, "/truth"), graph.record(Imu, "/imu_sensor_broadcaster/imu")
-    commands = graph.record(JointState, "/joint_commands")
-    drive = driver(graph)
+    child = launch(graph, folder, kind, *arguments)
+    truth = graph.record(Odometry, "/truth")
+    graph.until(lambda: truth, "Gazebo")
+    graph.until(lambda: graph.trigger("/walker/stand").success, "it to stand")
+    drive = driver(graph, speed)
 
     def walk(duration):
         first = len(truth) - 1
@@ -184,16 +194,27 @@ def test_it_walks_in_gazebo(graph, kind, gazebo_folder):
         graph.until(lambda: seconds(truth[-1]) >= end, "the walk", timeout=450, meanwhile=drive)
         return truth[first:]
 
-    graph.until(lambda: truth and imu and commands, "Gazebo, its IMU and the first command")
     walk(3.0)
     path = walk(10.0)
     first, last = path[0].pose.pose.position, path[-1].pose.pose.position
-    speed = (last.x - first.x) / (seconds(path[-1]) - seconds(path[0]))
+    reached = (last.x - first.x) / (seconds(path[-1]) - seconds(path[0]))
     drift = (last.y - first.y) / (last.x - first.x)
-    print(f"speed {speed:.4f} m/s, drift {drift:.3f}")
-    assert speed == pytest.approx(0.1, rel=0.1)
+    print(f"speed {reached:.4f} m/s, drift {drift:.3f}")
+    assert reached == pytest.approx(speed, rel=0.1)
     assert abs(drift) < 0.05
-    assert min(each.pose.pose.position.z for each in path) > 0.9 * truth[0].pose.pose.position.z
+    spawned = float(ElementTree.parse(urdf).findall("gazebo/pose")[-1].text.split()[2])
+    assert min(each.pose.pose.position.z for each in path) > 0.9 * spawned
     listeners = graph.node.get_subscriptions_info_by_topic("/imu_sensor_broadcaster/imu")
     assert "walker" in [each.node_name for each in listeners]
     assert "[ERROR]" not in child.output
+
+
+@BOTH_KINDS
+def test_it_walks_in_gazebo(graph, gazebo, kind):
+    assert_it_walks(graph, generate(graph, "walker", "gazebo"), kind, 0.1)
+
+
+def test_a_go2_walks_on_torque_in_gazebo(graph, gazebo):
+    folder = generate(graph, str(published_file("go2")), "gazebo", "control:=torque")
+    (world := graph.folder / "slow.sdf").write_text(SLOW_WORLD)
+    assert_it_walks(graph, folder, "auto", 0.5, f"world:={world}")

@@ -65,6 +65,13 @@ def test_a_command_arrives_whole_whatever_the_order_of_its_joints(graph, impedan
     assert taken.impedance == impedance and np.array_equal(taken[:count], sent[:count])
 
 
+@pytest.mark.parametrize("given", [[], [1.0], [math.nan] + [2.0] * 11])
+def test_a_servos_velocities_are_a_hint_that_may_be_missing(given):
+    message = JointState(name=NAMES[::-1], position=[0.1] * 12, velocity=given)
+    expected = [2.0] * 11 + [0.0] if len(given) == 12 else [0.0] * 12
+    assert read_command(ROBOT, message).velocities.tolist() == expected
+
+
 @pytest.mark.parametrize(
     ("message", "cause"),
     [

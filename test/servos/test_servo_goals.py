@@ -83,3 +83,10 @@ def test_what_is_no_fast_stream_does_not_excuse_a_leap(targets):
         path.append(goals.angles[0])
     assert path[-1] == pytest.approx(targets[-1], abs=3e-3)
     assert np.abs(np.diff(path)).max() < 0.05  # A nudge passes unchanged.
+
+
+@pytest.mark.parametrize("stated", [0.0, 7.0])
+def test_a_sudden_start_passes_only_if_the_sender_states_its_speed(stated):
+    goals = settled()
+    goals.step(np.full(2, 0.07), 0.01, stated_speed=stated)
+    assert goals.angles[0] == pytest.approx(0.07 if stated else 0.0, abs=1e-3)

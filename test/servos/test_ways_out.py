@@ -43,8 +43,9 @@ def test_the_feet_come_down_and_then_the_body(walker, bus, event, seed):
 def test_no_way_out_hides_torque_or_topples_a_robot_that_can_be_commanded():
     runs, toppled, failures = collections.Counter(), collections.Counter(), []
     cases = itertools.cycle(itertools.product(WALKERS, EVENTS))
-    for seed, (walker, event) in zip(range(int(os.getenv("RUNS", 32))), cases, strict=False):
-        bus = BUSES[(seed + seed // 8 + seed // 32) % len(BUSES)]
+    for seed, (walker, event) in zip(range(int(os.getenv("RUNS", 48))), cases, strict=False):
+        turn = seed + seed // len(EVENTS) + seed // (len(EVENTS) * len(WALKERS))
+        bus = "robstride" if walker == "torque" else BUSES[turn % len(BUSES)]
         outcome = way_out(walker, bus, event, 100 + seed)
         fell = outcome.tilt > TOPPLED
         runs[event] += 1
@@ -53,6 +54,17 @@ def test_no_way_out_hides_torque_or_topples_a_robot_that_can_be_commanded():
             failures.append((walker, bus, event, seed, outcome))
     print(f"runs: {dict(runs)}\ntoppled: {dict(toppled)}")
     assert failures == []
+
+
+@pytest.mark.parametrize("bus", ["feetech", "dynamixel-ax"])
+def test_reactive_walking_passes_through_the_driver_from_a_stand(monkeypatch, bus):
+    bench = MotorBench(monkeypatch, load_setup("walker", {"gait": "trot"}), bus)
+    bench.loop.arbiter.stand()
+    bench.run(0.5)
+    bench.loop.arbiter.change(bench.settings.updated(cruise=[0.35, 0, 0]))
+    bench.run(2.0)
+    assert bench.worst_tilt < 0.08 and bench.body.truth().com[0] > 0.45
+    assert not bench.state.notices
 
 
 def test_a_foot_that_is_held_up_on_purpose_stays_up_when_commands_stop(monkeypatch):

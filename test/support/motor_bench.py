@@ -119,7 +119,7 @@ class MotorBench:
         self.measurement = self.driver.start()
         self._body_time = self._last_step = self._epoch = self.clock.now
         self.gait_alive = self.driver_alive = True
-        self.worst_tilt = 0.0
+        self.worst_tilt, self._command = 0.0, None
 
     def run(self, seconds, until=lambda: False):
         end = self.clock.now + seconds
@@ -137,9 +137,13 @@ class MotorBench:
             stamped = [each and dataclasses.replace(each, stamp=time) for each in readings]
             self._heard_at = now
             self.state = self.loop.step(time, Measurement(*stamped))
+            self._command = self.state.motors
+            if not self._command.impedance:
+                speeds = self.state.reference.joint_velocities
+                self._command = self._command._replace(velocities=speeds)
         if self.driver_alive:
             flowing = now - self._heard_at <= self.calibration.settings.watchdog
-            command = self.state.motors if flowing else None
+            command = self._command if flowing else None
             self.measurement = self.driver.step(command, now - self._last_step)
             self._last_step = now
         self.clock.now = max(self.clock.now, now + self.period)

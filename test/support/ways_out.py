@@ -11,12 +11,17 @@ from robocn_ros.machines.loading import load_setup
 from support.motor_bench import MotorBench
 
 TOPPLED = math.radians(45)
+_BLIND = {"reactive": False, "rate": 50, "cruise": [5, 0, 0]}
+_REACTIVE = {"gait": "trot", "cruise": [0.35, 0, 0]}
 WALKERS = {
-    "trot": ("walker", {"gait": "trot"}),
-    "walk": ("walker", {}),
-    "bear": ("bear", {}),
-    "biped": ("biped", {}),
+    "trot": ("walker", {"gait": "trot", **_BLIND}),
+    "walk": ("walker", _BLIND),
+    "bear": ("bear", _BLIND),
+    "biped": ("biped", _BLIND),
+    "reactive": ("walker", _REACTIVE),
+    "torque": ("walker", {**_REACTIVE, "control": "torque", "rate": 200}),
 }
+"""Without an IMU they go flat out, and with one at a fifth of √(gL)."""
 
 
 def _signal(bench, servo):
@@ -82,12 +87,11 @@ class Outcome(NamedTuple):
 @functools.cache
 def _walker(name):
     machine, settings = WALKERS[name]
-    setup = load_setup(machine, {**settings, "cruise": [5, 0, 0], "rate": 50, "reactive": False})
+    setup = load_setup(machine, settings)
     return setup, setup.robot()
 
 
 def way_out(walker, bus, event, seed):
-    """The robot walks flat out."""
     random, (setup, robot) = np.random.default_rng(seed), _walker(walker)
     with pytest.MonkeyPatch.context() as patch:
         bench = MotorBench(patch, setup, bus, robot)

@@ -9,7 +9,7 @@ import numpy as np
 from robocn_ros.core.arrays import Floats
 from robocn_ros.locomotion.easing import ease
 
-# A stream leaps if it moves by more than a nudge beyond what its recent speed explains.
+# A stream leaps if it moves by more than a nudge beyond what its recent or stated speed explains.
 _NUDGE = 0.05  # rad
 _JITTER = 0.05  # s
 _LONGEST_GAP = 0.15  # s between two targets of a slow stream
@@ -56,8 +56,17 @@ class Goals:
         self._origin, self._last = self.angles, targets
         self._elapsed, self._duration = 0.0, seconds
 
-    def step(self, targets: Floats, dt: float, detour: Floats | float = 0.0) -> None:
-        """Move the goals on by `dt` seconds. A `detour` is added at full speed, and is no leap."""
+    def step(
+        self, targets: Floats, dt: float, detour: Floats | float = 0.0, stated_speed: float = 0.0
+    ) -> None:
+        """Move the goals on by `dt` seconds.
+
+        Args:
+            detour: Added at full speed, and no leap.
+            stated_speed: How fast the sender says that the targets move. A reflex starts too
+                suddenly to be told from a leap in any other way.
+        """
+        self._recent_speed = max(self._recent_speed, min(stated_speed, float(self._speed.max())))
         if self._last is None or self._leaps(targets - self._last, dt):
             self.join(targets)
         self._last = targets

@@ -67,6 +67,11 @@ class Linkage:
         angles: Floats = joints[..., self._robot.actuated] @ self._forward.T + self._zero
         return angles
 
+    def to_servo_speeds(self, speeds: Floats) -> Floats:
+        """Servo speeds for joint speeds."""
+        servo_speeds: Floats = self._forward @ speeds[self._robot.actuated]
+        return servo_speeds
+
     def to_joints(self, angles: Floats) -> Floats:
         """Positions of every joint. One that no servo moves is given its place in the stance."""
         joints = self._robot.stance.copy()

@@ -24,6 +24,7 @@ from robocn_ros.drivers.servos.goals import Goals
 from robocn_ros.drivers.servos.health import Health
 from robocn_ros.drivers.servos.impedance import ImpedanceLimiter
 from robocn_ros.drivers.servos.linkage import Linkage
+from robocn_ros.drivers.servos.reckoning import ServoReckoning
 from robocn_ros.locomotion.motion import LONGEST_STEP
 from robocn_ros.locomotion.reactive.torque import stable_damping
 from robocn_ros.model.robot import Robot
@@ -284,6 +285,8 @@ class ServoDriver(Driver):
         self._bus.set_impedances(dict(zip(ids, self._laws, strict=False)))
         feedback = self._bus.exchange(goals, elapsed)
         health.take(feedback, self.owes_release and not health.unreleased)
+        read = np.array([n in feedback.readings or n not in goals for n in ids])
+        self._reckoning.advance(self._goals.angles, read | (self._limiter is not None), elapsed)
         if back := [address for address in health.unreleased if address in feedback.readings]:
             self._cut_torque(back)
         elif feedback.stalled and self._powered:
@@ -295,6 +298,7 @@ class ServoDriver(Driver):
         """Follow positions, from these."""
         linkage, approach = self._linkage, self._calibration.settings.approach_speed
         self._goals = Goals(angles, (linkage.lower, linkage.upper), linkage.speed, approach)
+        self._reckoning = ServoReckoning(angles)
         self._limiter: ImpedanceLimiter | None = None
         self._laws: Sequence[Impedance] = ()
         self._moves.clear()
@@ -331,7 +335,7 @@ class ServoDriver(Driver):
         if motors.impedance and not self._calibration.settings.takes_torque:
             self._health.warn("command", "holding, as position servos cannot apply an effort")
             return False
-        fields = motors[:5] if motors.impedance else motors[:1]
+        fields = motors[:5] if motors.impedance else motors[:2]
         invalid = self._linkage.not_finite(np.array(fields))
         self._warn("command", invalid, "holding, as a command is not a number")
         return not invalid.any()
@@ -348,7 +352,8 @@ class ServoDriver(Driver):
             for angles, _ in self._landing():
                 self._detour = angles - self._goals.angles
         targets = self._linkage.to_servos(np.clip(motors.positions, -1e3, 1e3))
-        self._goals.step(targets, dt, self._detour)
+        speeds = self._linkage.to_servo_speeds(motors.velocities)
+        self._goals.step(targets, dt, self._detour, float(np.abs(speeds).max()))
         self._warn_of_limits(self._goals)
 
     @property
@@ -417,15 +422,16 @@ class ServoDriver(Driver):
             self._health.warn(topic, f"{text}: {names}")
 
     def _measurement(self) -> Measurement:
-        """Joints only while every servo answers: an old angle is not passed off as a new one."""
+        """Joints only while every servo answers in its turn."""
         linkage, known = self._linkage, self._health.readings
         if not all(address in known for address in linkage.addresses):
             return Measurement()
         angles, speeds, _, _, efforts = zip(*map(known.__getitem__, linkage.addresses), strict=True)
+        reckoning = self._reckoning
         joints = JointReading(
             self._health.time,
-            linkage.to_joints(np.array(angles)),
-            None if None in speeds else linkage.to_joint_speeds(np.array(speeds)),
+            linkage.to_joints(reckoning.angles(np.array(angles))),
+            None if None in speeds else linkage.to_joint_speeds(reckoning.speeds(np.array(speeds))),
             None if None in efforts else linkage.to_joint_efforts(np.array(efforts)),
         )
         return Measurement(joints)

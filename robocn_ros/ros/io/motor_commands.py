@@ -72,10 +72,10 @@ def read_command(robot: Robot, message: JointState | JointTrajectory) -> MotorCo
         InputError: unless it has a whole and finite command for each actuated joint.
     """
     if isinstance(message, JointState):
-        names, fields = message.name, [message.position]
+        names, fields, speeds = message.name, [message.position], message.velocity
     elif len(message.points) in (1, 2):
         targets, gains = message.points[0], message.points[-1]
-        names, fields = message.joint_names, [targets.positions]
+        names, fields, speeds = message.joint_names, [targets.positions], targets.velocities
         if gains is not targets:
             fields += [targets.velocities, targets.effort, gains.positions, gains.velocities]
     else:
@@ -98,5 +98,8 @@ def read_command(robot: Robot, message: JointState | JointTrajectory) -> MotorCo
     rows = np.zeros((5, len(robot.stance)))
     rows[0] = robot.stance
     rows[: len(given), robot.actuated] = given
+    if len(given) == 1 and len(speeds) == len(names):  # To a servo they are only a hint.
+        hints = [speeds[column[name]] for name in needed]
+        rows[1, robot.actuated] = np.nan_to_num(hints, posinf=0.0, neginf=0.0)
     positions, velocities, efforts, kp, kd = rows
     return MotorCommand(positions, velocities, efforts, kp, kd, impedance=len(given) > 1)

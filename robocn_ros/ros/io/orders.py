@@ -107,7 +107,7 @@ class Orders:
         except InputError as error:
             self._node.diagnostics.note(Notice(Level.WARN, "joy", str(error)))
 
-    def _on_twist(self, message: Any) -> None:
+    def _on_twist(self, message: msg.Twist | msg.TwistStamped) -> None:
         if self._node.transitions.state != "active":
             return
         twist = message.twist if self._stamped else message
@@ -116,7 +116,7 @@ class Orders:
         except InputError as error:
             self._node.diagnostics.note(Notice(Level.WARN, "cmd_vel", str(error)))
 
-    def _on_pose(self, message: Any) -> None:
+    def _on_pose(self, message: msg.Pose) -> None:
         if self._node.transitions.state != "active":
             return
         p, q = message.position, message.orientation

@@ -94,7 +94,7 @@ class DriverNode(ManagedNode):
             self.left_torque_on = backend.may_have_torque()
             backend.driver.close()
 
-    def settings_changed(self, settings: Any) -> None:
+    def settings_changed(self, settings: Settings) -> None:
         raise SettingsError(f"the driver reads it at configure: set it on {self._machine.name}")
 
     def notices(self) -> Sequence[Notice]:

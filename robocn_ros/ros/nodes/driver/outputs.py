@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pinocchio as pin
 from builtin_interfaces.msg import Time
@@ -53,7 +51,7 @@ class SimulatorOutputs:
         self._odometry.header.frame_id = frame_prefix + ODOM
         self._odometry.child_frame_id = frame_prefix + robot.root_link
         self._forces_message = per_foot(robot.feet)
-        self._last: tuple[float, Any] | None = None
+        self._last: tuple[float, pin.SE3] | None = None
 
     def publish(self, stamp: Time, measurement: Measurement, truth: GroundTruth) -> None:
         """Send one tick's messages, but for the clock."""

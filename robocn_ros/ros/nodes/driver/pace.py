@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import Any
 
 from builtin_interfaces.msg import Time
 
@@ -18,7 +17,7 @@ class SimulatorPace:
     On a busy computer the simulation then slows down, where a late command would trip the robot.
     """
 
-    def __init__(self, period: float, step: Callable[[Any], None]) -> None:
+    def __init__(self, period: float, step: Callable[[Time], None]) -> None:
         """`step(stamp)` advances by `period`, to that time."""
         self._nanoseconds = round(period * 1e9)
         self._step = step
@@ -36,7 +35,7 @@ class SimulatorPace:
             self._in_step = False
         self._advance()
 
-    def on_command(self, stamp: Any) -> None:
+    def on_command(self, stamp: Time) -> None:
         """Call with the stamp of each command."""
         tick, off_grid = divmod(stamp.sec * 10**9 + stamp.nanosec, self._nanoseconds)
         self._in_step = not off_grid and self._answered + 1 == tick <= self._ticks
