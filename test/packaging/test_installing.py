@@ -81,11 +81,11 @@ def test_a_pip_install_exports_walks_and_runs(graph, clone, tmp_path, source):
 
     run(uv, "pip", "install", "--python", venv, f"robocn[ros,sim] @ {url}", **options)
     shutil.rmtree(clone)
-    kicked = ("control:=torque", "gait:=trot", "cruise:=[0.3,0,0]", "kick:=0.8", "--seconds", "5")
-    sim = (venv / "bin/robocn", "sim", "walker", *kicked, "--json")
-    assert json.loads(run(*sim, **options))
+    kicked = ("control:=torque", "gait:=trot", "cruise:=[0.3,0,0]", "kick:=1.2", "kick_heading:=1.57")
+    sim = (venv / "bin/robocn", "sim", "walker", *kicked, "--seconds", "5", "--json")
+    assert json.loads(run(*sim, **options))["speed"] == pytest.approx(0.3, rel=0.15)
     blind = subprocess.run([*sim, "reactive:=false"], **options, capture_output=True)
-    assert blind.returncode == 1, "only reactive walking survives that kick"
+    assert json.loads(blind.stdout)["fell"], "only reactive walking survives that kick"
     walks_with_tf(graph, venv / "bin/robocn", "run", "walker", **options)
     assert os.access(venv / "lib/robocn/clock", os.X_OK)
 

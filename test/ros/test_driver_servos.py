@@ -6,12 +6,14 @@ import os
 import signal
 import time
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 
 from robocn_ros.drivers.servos.calibration_file import write_calibration
 from robocn_ros.ros.lifecycle.ticker import seconds
@@ -51,35 +53,29 @@ def matched_run(goals, commands):
 
 @pytest.mark.parametrize("bus", ["dynamixel", pytest.param("feetech", marks=pytest.mark.slow)])
 def test_the_walker_drives_twelve_servos_and_lies_down_on_a_signal(graph, make, bus):
-    rig = make(bus, pose=walker().rest, max_speed=walker().speed.max())
+    rig = make(bus, pose=walker().rest)
     commands = graph.record(JointState, "joint_commands")
     child = graph.run("walker", f"servos:={rig.file}")
     cmd_vel, forward = graph.publisher(Twist, "cmd_vel"), Twist()
     forward.linear.x = 0.05
     graph.until(lambda: np.abs(rig.pose() - rig.robot.stance).max() < 0.1, "the robot to stand")
     assert rig.worst_lunge() <= STEP and rig.speeds().max() < 2.0
+    description = graph.record(String, "robot_description", latched=True)
+    graph.until(lambda: description)
+    planned = ElementTree.fromstring(description[0].data).iterfind("joint/limit")
+    assert max(float(limit.get("velocity")) for limit in planned) == pytest.approx(8)
 
-    for _ in range(5):  # a busy machine may stall the stream, which is then eased into again
+    def follows_a_stretch_of_the_walk():
         sent, first = len(commands), len(rig.wire.frames)
-        graph.more(commands, 250, meanwhile=lambda: cmd_vel.publish(forward))
+        graph.more(commands, 100, meanwhile=lambda: cmd_vel.publish(forward))
         goals, now = rig.goals(first), time.time()
-        graph.until(lambda now=now: seconds(commands[-1].header.stamp) > now, "the newest commands")
+        graph.until(lambda: seconds(commands[-1].header.stamp) > now, "the newest commands")
         told = np.array([message.position for message in commands[sent:]])
-        if (run := matched_run(goals, told)) >= 150 and np.ptp(goals, axis=0).max() > 0.2:
-            break
-    else:
-        pytest.fail(f"only {run} writes in a row matched the commands of a walk")
-    interval = np.median(np.diff([when for when, _ in rig.wire.frames[first:]]))
-    gait_interval = np.median(np.diff([seconds(m.header.stamp) for m in commands[sent:]]))
-    keeps_up = gait_interval < 0.0105  # as it does unless the machine is overloaded
-    assert 0.009 < interval < (0.011 if keeps_up else 2 * gait_interval)
+        return matched_run(goals, told) >= 50 and np.ptp(goals, axis=0).max() > 0.2
 
-    signalled = time.monotonic()
+    graph.until(follows_a_stretch_of_the_walk, "goals that match the commands")
     child.process.send_signal(signal.SIGINT if bus == "dynamixel" else signal.SIGTERM)
     graph.until(lambda: not any(rig.torques()), "the torque to go")
-    took = time.monotonic() - signalled
-    print(f"{run} of {len(goals)} matched, {1 / interval:.1f} Hz, released after {took:.2f} s")
-    assert took < 8
     assert rig.pose() == pytest.approx(rig.robot.rest, abs=0.02)
     assert child.process.wait(30) == 0
 

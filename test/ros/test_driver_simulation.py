@@ -59,12 +59,13 @@ def test_the_walker_walks_in_mujoco_and_collapses_on_an_emergency_stop(graph):
 
     graph.until(lambda: truth and truth[-1].pose.pose.position.x > 0.1, "the first steps")
     (start, began), (end, ended) = after(0), after(3)
-    assert (end.x - start.x) / (ended - began) == pytest.approx(0.1, rel=0.3)
+    assert (end.x - start.x) / (ended - began) == pytest.approx(0.1, rel=0.2)
     speeds = [message.twist.twist.linear.x for message in truth[-300:]]
-    assert sum(speeds) / 300 == pytest.approx(0.1, rel=0.3)
-    weight = sum(sum(message.data) for message in forces[-200:]) / 200
-    assert weight == pytest.approx((walker().mass + 1) * 9.81, rel=0.05)
-    assert sum(m.linear_acceleration.z for m in imu[-200:]) / 200 == pytest.approx(9.81, rel=0.05)
+    assert sum(speeds) / 300 == pytest.approx(0.1, rel=0.2)
+    assert graph.trigger("walker/stand").success
+    after(0.5)
+    assert sum(forces[-1].data) == pytest.approx((walker().mass + 1) * 9.81, rel=0.03)
+    assert imu[-1].linear_acceleration.z == pytest.approx(9.81, rel=0.03)
     assert truth[-1].header.frame_id == f"{graph.namespace}/odom"
     assert joints[-1].name == list(walker().joint_names)
     assert graph.node.count_publishers(f"/{graph.namespace}/joint_states") == 1

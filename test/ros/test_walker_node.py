@@ -239,7 +239,8 @@ def test_a_tipped_imu_stops_the_robot_until_it_is_told_to_stand(graph):
         message.orientation.x, message.orientation.w = math.sin(angle / 2), math.cos(angle / 2)
         return lambda: (imu.publish(message), commands.publish(twist(vx)))
 
-    assert walker.travel(3, roll(0.0)) > 0.05
+    walker.go(4, roll(0.0))  # The planner hands over to the reactive walker at a stand.
+    assert walker.travel(1, roll(0.0)) > 0.05
     walker.go(2, roll(1.2))
     walker.go(2, roll(0.0))
     assert walker.travel(1, roll(0.0)) < 1e-4

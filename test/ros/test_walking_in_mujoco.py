@@ -6,7 +6,7 @@ from nav_msgs.msg import Odometry
 
 from support.ros_messages import stamp_of
 
-pytestmark = pytest.mark.ros
+pytestmark = [pytest.mark.ros, pytest.mark.slow]
 
 
 def test_cmd_vel_moves_the_simulated_robot_and_odometry_agrees_with_the_truth(graph):
@@ -26,9 +26,9 @@ def test_cmd_vel_moves_the_simulated_robot_and_odometry_agrees_with_the_truth(gr
         )
         return truth[-1].pose.pose.position, odom[-1].pose.pose.position
 
-    (start, believed_start), (end, believed_end) = after(5), after(12)
+    (start, believed_start), (end, believed_end) = after(4), after(8)
     distance = end.x - start.x
-    print(f"true {distance:.3f} m, odometry {believed_end.x - believed_start.x:.3f} m of 1.2")
-    assert distance == pytest.approx(1.2, rel=0.1)
+    print(f"true {distance:.3f} m, odometry {believed_end.x - believed_start.x:.3f} m of 0.8")
+    assert distance == pytest.approx(0.8, rel=0.1)
     assert believed_end.x - believed_start.x == pytest.approx(distance, rel=0.07)
     assert abs(end.y - start.y) < 0.05 * distance + 0.03  # The body sways.

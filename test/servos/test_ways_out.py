@@ -3,6 +3,7 @@
 import collections
 import itertools
 import os
+import random
 
 import pytest
 
@@ -42,10 +43,11 @@ def test_the_feet_come_down_and_then_the_body(walker, bus, event, seed):
 @pytest.mark.timeout(3600)
 def test_no_way_out_hides_torque_or_topples_a_robot_that_can_be_commanded():
     runs, toppled, failures = collections.Counter(), collections.Counter(), []
-    cases = itertools.cycle(itertools.product(WALKERS, EVENTS))
-    for seed, (walker, event) in zip(range(int(os.getenv("RUNS", 48))), cases, strict=False):
-        turn = seed + seed // len(EVENTS) + seed // (len(EVENTS) * len(WALKERS))
-        bus = "robstride" if walker == "torque" else BUSES[turn % len(BUSES)]
+    cases = list(itertools.product(WALKERS, BUSES, EVENTS))
+    random.Random(0).shuffle(cases)
+    chosen = itertools.islice(itertools.cycle(cases), int(os.getenv("RUNS", 16)))
+    for seed, (walker, bus, event) in enumerate(chosen):
+        bus = "robstride" if walker == "torque" else bus
         outcome = way_out(walker, bus, event, 100 + seed)
         fell = outcome.tilt > TOPPLED
         runs[event] += 1

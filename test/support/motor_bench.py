@@ -11,6 +11,7 @@ from robocn_ros.core.measurement import Measurement
 from robocn_ros.core.rotations import to_matrix
 from robocn_ros.core.state import Level, MotorCommand
 from robocn_ros.drivers.servos.calibration import BusSettings, Calibration
+from robocn_ros.drivers.servos.linkage import Linkage
 from robocn_ros.drivers.servos.servo_driver import ServoDriver
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.drivers.sim.simulators import open_simulator
@@ -98,23 +99,25 @@ class MotorBench:
         self.robot = robot = robot or setup.robot()
         self.settings, self.clock = setup.settings, Clock(monkeypatch)
         self.period = 1 / setup.settings.rate
-        self.loop = ControlLoop(robot, setup.motion(robot), setup.settings)
+        servos = mountings(robot=robot)
+        if bus == "robstride":
+            servos = {name: dataclasses.replace(s, model=model) for name, s in servos.items()}
+        port = "emulated:0,emulated:1" if bus == "robstride" else "adapter"
+        self.calibration = Calibration(BusSettings(bus=bus, port=port), servos)
+        slowed = Linkage(self.calibration, robot).slowed_robot()
+        self.loop = ControlLoop(slowed, setup.motion(slowed), setup.settings)
         self.state = self.loop.step(0.0)
         self.body = open_simulator("mujoco", robot, self.state, None, TrialSettings(**trial))
         self._sensed, self._body_time, self._heard_at = self.body.start(), 0.0, 0.0
-        servos = mountings(robot=robot)
         self._sign, self._zero = np.array([(s.sign, s.zero) for s in servos.values()]).T
         angles = list(enumerate(self._zero + self._sign * self.state.motors.positions, 1))
         if bus == "robstride":
-            servos = {name: dataclasses.replace(s, model=model) for name, s in servos.items()}
             motors = [Motor(n, angle, model, str(n % 2)) for n, angle in angles]
             self.wire = CanWire(monkeypatch, motors, self.clock.monotonic)
         else:
             self.wire = InstantWire(monkeypatch, [KINDS[bus](*n) for n in angles], self.clock)
             for servo in self.wire.servos:
                 servo.move = lambda dt: None
-        port = "emulated:0,emulated:1" if bus == "robstride" else "adapter"
-        self.calibration = Calibration(BusSettings(bus=bus, port=port), servos)
         self.driver = ServoDriver(self.calibration, robot, setup.settings.rate)
         self.measurement = self.driver.start()
         self._body_time = self._last_step = self._epoch = self.clock.now

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 import numpy as np
 
 from robocn_ros.core.arrays import Flags, Floats
@@ -46,6 +48,16 @@ class Linkage:
         self.speed: Floats = np.minimum(
             np.abs(self._forward) @ robot.speed[robot.actuated], calibration.settings.max_speed
         )
+
+    def slowed_robot(self) -> Robot:
+        """The robot to plan for: no joint is faster than `speed` lets its servos be told to turn.
+
+        A gait whose commands the driver has to hold back puts its feet down late, and topples.
+        """
+        robot, speed = self._robot, self._robot.speed.copy()
+        shares = self.speed / (np.abs(self._forward) @ speed[robot.actuated])
+        speed[robot.actuated] *= np.where(self._forward != 0, shares[:, None], 1.0).min(axis=0)
+        return dataclasses.replace(robot, speed=speed)
 
     def label(self, index: int) -> str:
         """How messages name a servo."""

@@ -117,6 +117,8 @@ def _implied(setup: Setup, namespace: str) -> dict[str, Any]:
         implied["joint_source"] = "measured"
     if hardware:
         implied |= {"cruise": [0.0, 0.0, 0.0], "refuse_infeasible": True}
+    if launch.servos:
+        implied["calibration"] = launch.servos
     if wiring.controller != "none" or getattr(setup.settings, "urdf", "") == "topic":
         # The user's robot_state_publisher has the description and the links, under its names.
         implied |= {"publish_description": False, "publish_link_tf": False}

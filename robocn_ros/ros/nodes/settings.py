@@ -33,6 +33,9 @@ class NodeSettings(ViewerSettings):
     publish_description: bool = setting(
         "flag", True, "Publish robot_description. Never when `urdf` is `topic`."
     )
+    calibration: str = setting(
+        "text", "", "A calibration file: legs are planned within its `max_speed`. `servos` sets it."
+    )
     refuse_infeasible: bool = setting(
         "flag", False, "Fail configure, instead of warning, if motors could not follow the motion."
     )

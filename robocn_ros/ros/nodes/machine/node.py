@@ -16,6 +16,8 @@ from robocn_ros.config.settings import Settings
 from robocn_ros.core.errors import RobocnError
 from robocn_ros.core.measurement import STALE_AFTER, Measurement
 from robocn_ros.core.state import Behaviour, Level, Notice, State
+from robocn_ros.drivers.servos.calibration_file import read_calibration
+from robocn_ros.drivers.servos.linkage import Linkage
 from robocn_ros.estimation.margin_watch import StabilitySettings
 from robocn_ros.machines.machine import Machine
 from robocn_ros.ros.io.markers import MarkerPublisher
@@ -86,6 +88,8 @@ class MachineNode(ManagedNode):
         text = self._urdf_topic.text()
         wired = wiring.refuse_infeasible or wiring.controller != "none"
         self.robot = self.machine.robot(settings.for_motors() if wired else settings, text)
+        if wiring.calibration and self.robot.legs:
+            self.robot = Linkage(read_calibration(wiring.calibration), self.robot).slowed_robot()
         motion = self.machine.motion(self.robot, settings)
         self.loop = ControlLoop(self.robot, motion, settings, self.parameters[StabilitySettings])
         self.arbiter = self.loop.arbiter
