@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # From the robot to the camera, in distances at which it just fits.
 _CLOSE_UP = np.array([0.56, -0.72, 0.41])
-_LOOKING_AHEAD = np.array([-1.0, -1.2, 0.85])
+_LOOKING_AHEAD = np.array([-0.8, -0.95, 0.65])
 _FIELD = 0.6  # rad, vertical
 _ROOM = 1.2  # The picture's half-size, in radii of the ball that holds the robot.
 

@@ -76,7 +76,7 @@ class Ground:
                 batched_colors=(255 * colours[:, :3] ** 2.2).astype(np.uint8),
                 opacity=opacity,
                 lod="off",
-                cast_shadow=opacity == 1.0,
+                cast_shadow=False,  # On one another, the boxes' shadows come out in stripes.
             )
             self._boxes.append(node)
 

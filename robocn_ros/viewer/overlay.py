@@ -70,7 +70,13 @@ class Overlay:
     def _draw_node(self, shape: Label | Surface) -> None:
         node, name = self._nodes.get(shape.name), f"{self._parent}/node{len(self._nodes)}"
         if isinstance(shape, Label):
-            node = node or self._scene.add_label(name, shape.text, anchor="center-center")
+            node = node or self._scene.add_label(
+                name,
+                shape.text,
+                anchor="center-center",
+                font_size_mode="scene",
+                font_scene_height=shape.height,
+            )
             node.text, node.position = shape.text, shape.position
         else:
             vertices = np.array(shape.corners, dtype=np.float32)

@@ -62,12 +62,12 @@ class Pointer:
         self._now, com, speed = state.time, np.array(state.com), math.hypot(*self._shove)
         if speed > 0.0 and self._now < self._shown_until:
             way = self._stage.odom.rotation.T @ self._shove / speed
-            start = com + np.array([0.0, 0.0, 0.6 * self._size])
+            start = com + np.array([0.0, 0.0, 0.8 * self._size])
             end = start + way * self._size * (0.3 + speed / self._speed / _SHOVE_PER_LENGTH / 2)
             yield Arrow("shove/arrow", tuple(start), tuple(end), 0.06 * self._size, _SHOVE)
             text = f"shove {speed:.2f} m/s"
             yield Label(
-                "shove/label", tuple(start + (start - com) / 3), text, 0.15 * self._size, _SHOVE
+                "shove/label", tuple(start + (start - com) / 2), text, 0.15 * self._size, _SHOVE
             )
 
 

@@ -62,6 +62,7 @@ class PageSteering:
 
     def go(self, page: int, twist: Twist) -> None:
         """Get up from a rest and follow a twist. Hopping and rearing go even at a zero one."""
+        self._loop.motion.require_motor_commands()
         if self._behaviour is Behaviour.FALLEN:
             raise InputError("the robot has fallen: press Stand first")
         if self._arbiter.command().mode is Mode.REST:

@@ -231,3 +231,17 @@ def test_a_shove_fells_it_and_restart_stands_it_at_the_start(view):
     page.run(2)
     assert page.report()["doing"] == "standing"
     assert math.hypot(*page.session.world().base_position[:2]) < 0.03
+
+
+def test_torque_motors_are_steered_in_physics(view):
+    page = view(physics=TrialSettings(senses="torque"), control="torque", cruise=[0, 0, 0])
+    page.order("steer", "vx", 0.3)
+    page.until(lambda: page.session.world().base_position[0] > 0.2, "it to walk")
+    assert page.session.state.motors.impedance
+    assert page.report()["doing"] == "walking"
+
+
+def test_a_wall_shows_as_blocked(view):
+    page = view(physics=TrialSettings(terrain="kerb", terrain_height=1.0), cruise=[0.25, 0, 0])
+    page.reads("doing", "blocked")
+    assert page.report()["alarm"]
