@@ -1,20 +1,23 @@
 """run_trial and `robocn sim`."""
 
+import gc
 import json
 import math
 import re
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 
-from robocn_ros.analysis.trial import result
+from robocn_ros.analysis.trial import figures, paths, result
 from robocn_ros.analysis.trial.balance import trial_balance
 from robocn_ros.analysis.trial.batch import SuccessRate
 from robocn_ros.analysis.trial.paths import Thinned
 from robocn_ros.analysis.trial.run import Trial, run_trial
 from robocn_ros.cli.main import main
+from robocn_ros.cli.progress import Progress
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.locomotion.command import Command, Twist
@@ -170,6 +173,33 @@ def test_summing_up_in_stretches_gives_the_figures_of_the_whole_record(monkeypat
     assert vars(summed.figures) == pytest.approx(vars(whole.figures))
     metrics = trial_balance(whole).summary_metrics()
     assert summed.stability == pytest.approx(metrics, rel=0.05, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_a_long_trial_keeps_nothing_for_each_tick(monkeypatch):
+    """The bounded stores are made small, to fill within seconds. A whole tick is 14 KB."""
+    monkeypatch.setattr(result, "_STRETCH", 100)
+    monkeypatch.setattr(result, "_SHORTEST", 10)
+    monkeypatch.setattr(paths, "MOST_SEGMENTS", 8)
+    monkeypatch.setattr(figures, "_LONGEST_LEAD_IN", 0.5)
+    held = {}
+
+    def weigh(self, now, state):
+        tick = round(100 * now)
+        if tick == 100:
+            tracemalloc.start()
+        elif tick in (520, 1020):
+            gc.collect()
+            held[tick] = tracemalloc.get_traced_memory()[0]
+
+    monkeypatch.setattr(Progress, "update", weigh)
+    try:
+        words = ["walker", "--seconds=10.3", "--json", "senses:=servo", "cruise:=[0.1,0,0.2]"]
+        assert main(["sim", *words]) == 0
+    finally:
+        tracemalloc.stop()
+    print(held)
+    assert held[1020] - held[520] < 500 * 40
 
 
 def test_a_thinned_series_stays_short_and_even_and_keeps_its_ends():
