@@ -15,7 +15,7 @@ from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
 from robocn_ros.core.measurement import is_fresh
-from robocn_ros.core.state import Behaviour, Decision, Level, MotorCommand, Notice, State
+from robocn_ros.core.state import Behaviour, Decision, Level, Notice, State
 from robocn_ros.estimation.imu import ImuErrors
 from robocn_ros.locomotion.command import Mode, Twist
 from robocn_ros.locomotion.envelope.envelope import Envelope
@@ -26,6 +26,7 @@ from robocn_ros.locomotion.gait.schedule import standard_gaits
 from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings, Style
 from robocn_ros.locomotion.joint_guard import CommandGuard, JointGuard
 from robocn_ros.locomotion.motion import Manoeuvre, Mobility, Motion, Situation
+from robocn_ros.locomotion.preview.feedback.stabilizer import Stabilizer
 from robocn_ros.locomotion.preview.lipm import LipmModel
 from robocn_ros.locomotion.preview.pose import Pose, Poser
 from robocn_ros.locomotion.preview.reporting import Reporter
@@ -78,8 +79,8 @@ class LeggedMotion(Motion):
         self._imu = ImuErrors(robot)
         self._reporter = Reporter(self.parts)
         self._commands = CommandGuard(robot)
-        self._feedforward = ServoFeedforward(self.parts, settings.joint_stiffness)
-        self._gains = robot.servo_gains(settings.joint_stiffness)
+        self._feedforward = ServoFeedforward(self.parts, settings)
+        self._may_react = settings.reactive is not False and body.has_soles and not body.rocks
         self._manoeuvres: dict[Behaviour, Manoeuvre] = {}
         self._owed = 0.0
         self._stand()
@@ -88,6 +89,7 @@ class LeggedMotion(Motion):
     def _stand(self) -> None:
         robot, body = self.parts.robot, self.parts.whole_body
         self._joints = JointGuard(robot)
+        self._stabilizer: Stabilizer | None = None
         pose = self._steering.pose()
         joints = self._joints.limit(body.reach(pose, robot.stance, steps=30)[0], 0.0)
         body.reach(pose, joints)
@@ -121,9 +123,7 @@ class LeggedMotion(Motion):
         reference = self._reporter.reference(
             time, phase, self._frame, self._forces, self._feedforward.torques, settled
         )
-        return Decision(
-            reference, MotorCommand.for_servos(self._sent, self._gains), self._notices()
-        )
+        return Decision(reference, self._feedforward.motors(self._sent), self._notices())
 
     def take_over(self, state: State) -> None:
         """See Motion.take_over. It comes to a stand where the robot is."""
@@ -132,8 +132,7 @@ class LeggedMotion(Motion):
         self._steering.stand_at(complex(x, y), heading)
         self._imu, self._reporter = ImuErrors(self.parts.robot), Reporter(self.parts)
         self._stand()
-        holding = state.motors is not None and not state.motors.impedance
-        self._sent = state.motors.positions if state.motors and holding else state.joint_positions
+        self._sent = self._feedforward.targets(state)
         self._commands.start_from(self._sent, self._wanted)
 
     def _advance(self, situation: Situation, dt: float, overlay: PoseOverlay | None) -> None:
@@ -143,17 +142,29 @@ class LeggedMotion(Motion):
         self._reporter.slipped(self._imu.slip, self._frame.pose.sway.place)
         ramping = self._commands.ramp.active or self._commands.ramp.starts_at(measurement)
         joints = measurement.joints
-        if joints and is_fresh(joints.stamp, time) and not ramping:
+        felt = joints is not None and is_fresh(joints.stamp, time)
+        if joints and felt and not ramping:
             self._feedforward.learn(self._sent - joints.positions, dt)
         self._limiter.look_into(cast(GaitSettings, command.settings), dt, self.drives_motors)
         if self._limiter.changing:
             self._limiter.bring_in(steering.plan.coming_twist, steering.in_posture)
         mode = Mode.STAND if ramping else command.mode
-        steering.advance(dt, command.twist, command.body_pose, mode, self._imu)
+        estimate, errors = situation.estimate, None
+        if self._may_react and estimate and self._imu.fresh and not (ramping or overlay):
+            self._stabilizer = self._stabilizer or Stabilizer(self.parts, steering.plan)
+            if steering.plan.standing:
+                free = command.settings.frequency is None
+                self._stabilizer.choose_pace(self._limiter.envelope.parameters, free=free)
+            errors = self._stabilizer.measure(estimate, self._frame, dt, felt=felt)
+        steering.advance(dt, command.twist, command.body_pose, mode, self._imu, self._stabilizer)
         pose = steering.pose()
+        if self._stabilizer is not None:
+            pose = self._stabilizer.reshape(steering.plan, pose, errors, dt)
         if overlay is not None:
             pose = overlay.reshape(pose, dt, steering.still and not ramping)
         self._move(pose, dt)
+        imu = self._imu if errors is None else None
+        self._wanted = self._feedforward.commands(self._frame, self._forces, imu)
 
     def _rejoin(self, found: Floats, overlay: PoseOverlay | None) -> None:
         """A robot that is still on its plan finishes its step. One that is not starts afresh."""
@@ -165,6 +176,8 @@ class LeggedMotion(Motion):
             self._stand()
 
     def _still(self) -> bool:
+        if self._stabilizer is not None:  # which never quite holds the joints still
+            return self._steering.still and self._stabilizer.calm
         # The plan stands from the instant of the last landing; the joints show it a tick later.
         return self._steering.still and bool(np.abs(self._frame.velocity[6:]).max() < _AT_REST)
 
@@ -176,7 +189,6 @@ class LeggedMotion(Motion):
             joints = self._nearest_reach(pose, previous)
         self._frame = body.frame(pose, self._joints.limit(joints, dt), before, dt)
         self._forces = body.forces(self._frame, before, self._frame)
-        self._wanted = self._feedforward.commands(self._frame, self._forces, self._imu)
 
     def _nearest_reach(self, pose: Pose, previous: Floats) -> Floats:
         """Out of reach, a leg waits where it is: Newton's steps there could fold it backward."""

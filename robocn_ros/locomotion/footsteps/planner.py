@@ -63,6 +63,15 @@ class FootstepPlanner:
             return self._walk(start, schedule, goal)
         return self._pause(start, goal, _STANDING)
 
+    def stumbling(self, now: ContactPhase, leg: int, parameters: GaitParameters) -> ContactPhase:
+        """Cut a stand short: a contact phase that ends with `leg` about to lift."""
+        schedule, start = parameters.schedule, now.end
+        phase = math.ceil(start.phase) + schedule.lifts[leg]
+        end = start._replace(
+            phase=phase, frequency=parameters.frequency, lifting=schedule.lifting(phase)
+        )
+        return self._contact_phase(start, end, schedule, start.swings, parameters)
+
     def _pause(self, start: Knot, goal: Goal, beats: float) -> ContactPhase:
         """Stand, or shift the weight for a first step."""
         start = start._replace(frequency=0.0, trim_rate=0.0)

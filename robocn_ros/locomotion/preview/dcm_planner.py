@@ -25,6 +25,7 @@ class DcmPlanner:
 
     Attributes:
         contact_phase: The one that holds it.
+        contact_phases: That and those to come.
         elapsed, through: Seconds into that phase, and the fraction of it.
         body, body_velocity: The pendulum's mass, over the floor.
         lean: The body's offset from its planned ZMP.
@@ -36,11 +37,11 @@ class DcmPlanner:
     ) -> None:
         self._footsteps = footsteps
         self._goal = goal
-        self._contact_phases = [footsteps.after(first, goal)]
+        self.contact_phases = [footsteps.after(first, goal)]
         self._dcm: list[complex] = []
         self._committed = 1
         self._time = first.end.time
-        self.contact_phase = self._contact_phases[0]
+        self.contact_phase = self.contact_phases[0]
         self.elapsed = self.through = 0.0
         self.body, self.body_velocity, self.lean = first.end.body_zmp, 0j, 0j
         self.zmp_shift = 0j
@@ -51,13 +52,13 @@ class DcmPlanner:
         """No step is under way or committed."""
         return (
             self.contact_phase.schedule is None
-            and self._contact_phases[self._committed - 1].schedule is None
+            and self.contact_phases[self._committed - 1].schedule is None
         )
 
     @property
     def coming_twist(self) -> Twist:
         """The twist at the end of what can no longer be changed."""
-        return self._contact_phases[self._committed - 1].end.twist
+        return self.contact_phases[self._committed - 1].end.twist
 
     def path(self) -> tuple[complex, float]:
         """The place and heading of the steady path about which the body sways."""
@@ -75,15 +76,15 @@ class DcmPlanner:
             self._sway(min(until, end), omega)
             if until < end:
                 return
-            del self._contact_phases[0]
+            del self.contact_phases[0]
             self._committed -= 1
-            self.contact_phase = self._contact_phases[0]
+            self.contact_phase = self.contact_phases[0]
             self._extend(omega)
 
     def _commit(self, goal: Goal, omega: float) -> None:
         """Fix the phases that are now too near to change, replanning them first if need be."""
         while True:
-            last = self._contact_phases[self._committed - 1]
+            last = self.contact_phases[self._committed - 1]
             # From a stand there is no sway to upset, so a start need not wait.
             idle = (
                 self._committed > 1
@@ -94,13 +95,13 @@ class DcmPlanner:
                 return
             if goal != self._goal:
                 self._goal = goal
-                del self._contact_phases[self._committed :]
+                del self.contact_phases[self._committed :]
                 self._extend(omega)
             self._committed += 1
 
     def _extend(self, omega: float) -> None:
         """Plan out to the horizon, and work the DCM back from there."""
-        contact_phases = self._contact_phases
+        contact_phases = self.contact_phases
         horizon = contact_phases[0].end.time + _HORIZON / omega
         while len(contact_phases) <= self._committed + 1 or (
             contact_phases[-1].end.time < horizon and not self._at_rest(contact_phases[-1])

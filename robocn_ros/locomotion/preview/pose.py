@@ -63,6 +63,7 @@ class Pose(NamedTuple):
         contact_phase: Says what is on the ground.
         shares: The share of the weight on each of the contact phase's corners.
         sway: The pendulum, and the steady path that it sways about.
+        tilts: The ground's slope under each sole, where it is not the posture's.
     """
 
     position: Floats
@@ -73,6 +74,7 @@ class Pose(NamedTuple):
     contact_phase: ContactPhase
     shares: Sequence[float]
     sway: Sway
+    tilts: Sequence[complex] = ()
 
     @property
     def reaches(self) -> Floats:
@@ -126,13 +128,13 @@ class Poser:
         ]
         planned = omega * omega * plan.lean
         sway = Sway(plan.body, planned - omega * omega * plan.zmp_shift, planned, *plan.path())
-        return self._place(soles, posture, contact_phase, shares, sway)
+        return self.place(soles, posture, contact_phase, shares, sway)
 
     def with_posture(self, pose: Pose, posture: Posture) -> Pose:
         """The same instant of the gait in another posture."""
-        return self._place(pose.soles, posture, pose.contact_phase, pose.shares, pose.sway)
+        return self.place(pose.soles, posture, pose.contact_phase, pose.shares, pose.sway)
 
-    def _place(
+    def place(
         self,
         soles: Sequence[FootPose],
         posture: Posture,
@@ -140,6 +142,7 @@ class Poser:
         shares: Sequence[float],
         sway: Sway,
     ) -> Pose:
+        """Put the body's mass where the pendulum is, over the feet."""
         body, _, _, place, heading = sway
         facing = cmath.rect(1.0, heading)
         roll, pitch = posture.roll, posture.pitch

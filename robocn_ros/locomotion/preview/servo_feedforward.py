@@ -7,10 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.geometry import clamp
+from robocn_ros.core.state import MotorCommand, State
 from robocn_ros.estimation.imu import ImuErrors
 from robocn_ros.locomotion.envelope.sampling import PlannerParts
+from robocn_ros.locomotion.motor_gains import motor_gains
 from robocn_ros.locomotion.preview.pose import Pose
 from robocn_ros.locomotion.preview.whole_body import Forces, Frame
 from robocn_ros.model.support import balanced, nearest_in
@@ -33,16 +36,16 @@ class ServoFeedforward:
         torques: What the last commands ask of the motors.
     """
 
-    def __init__(self, parts: PlannerParts, joint_stiffness: float | None) -> None:
-        self._parts = parts
-        stiffness, damping = parts.robot.servo_gains(joint_stiffness)
-        is_on = float(joint_stiffness != 0.0)
+    def __init__(self, parts: PlannerParts, settings: MachineSettings) -> None:
+        self._parts, self._impedance = parts, settings.control == "torque"
+        self._gains = stiffness, damping = motor_gains(parts.robot, settings)
+        is_on = float(self._impedance or settings.joint_stiffness != 0.0)
         self._give, self._lag = is_on / stiffness, is_on * damping / stiffness
         self._give *= parts.robot.actuated
         # A round foot rolls on as its leg leans, and would carry the body ahead of the plan.
         self._rolls = bool(is_on) and parts.lipm.rolls
         self._raised = [0.0] * len(parts.robot.legs)
-        self.torques = self._sag = np.zeros(len(stiffness))
+        self.torques = self._sag = self._velocity = np.zeros(len(stiffness))
         self._mean_sag, self._mean_error = self._sag.copy(), self._sag.copy()
         self._scale = 1.0
 
@@ -51,6 +54,8 @@ class ServoFeedforward:
 
         Only the means are compared, since delay and damping add nothing to those.
         """
+        if self._impedance:
+            return  # The motors apply the gains that they are told.
         share = dt / (dt + _LEARNING)
         self._mean_sag += (self._sag - self._mean_sag) * share
         self._mean_error += (servo_errors - self._mean_error) * share
@@ -58,21 +63,39 @@ class ServoFeedforward:
             found = float(self._mean_error.dot(self._mean_sag)) / expected
             self._scale += (clamp(found, *_GIVE_RANGE) - self._scale) * share
 
-    def commands(self, frame: Frame, forces: Forces, imu: ImuErrors) -> Floats:
-        """The joint targets for a frame."""
-        lean, lean_rate = imu.lean, imu.lean_rate
+    def commands(self, frame: Frame, forces: Forces, imu: ImuErrors | None) -> Floats:
+        """The joint targets for a frame. With `imu`, they also push back against a lean."""
+        lean, lean_rate = (imu.lean, imu.lean_rate) if imu else (0j, 0j)
         shares = self._against_lean(frame.pose, lean, lean_rate)
         self.torques = self._parts.whole_body.planned_torques(frame, forces, shares)
         self._sag = self.torques * self._give
         sag = np.minimum(np.maximum(self._sag * self._scale, -_LARGEST_SAG), _LARGEST_SAG)
         # The frame's velocity is the mean since the frame before, and so half a tick old.
-        velocity = frame.velocity[6:] + forces.accelerations * (frame.dt / 2)
+        self._velocity = velocity = frame.velocity[6:] + forces.accelerations * (frame.dt / 2)
         wanted: Floats = frame.configuration[7:] + sag + self._lag * self._scale * velocity
         moves = self._parts.lipm.rolled(frame.pose.reaches) if self._rolls else None
         if lean or any(self._raised):
             raised = self._landing_on_time(frame, lean)
             moves = raised if moves is None else moves + raised
         return wanted if moves is None else wanted + self._parts.whole_body.solver.nudge(moves)
+
+    def motors(self, targets: Floats) -> MotorCommand:
+        """Servo targets as a command. Torque motors get the same torque, in its own three parts."""
+        if not self._impedance:
+            return MotorCommand.for_servos(targets, self._gains)
+        efforts = np.clip(self.torques, -self._parts.robot.effort, self._parts.robot.effort)
+        positions = targets - efforts * self._give - self._lag * self._velocity
+        return MotorCommand(positions, self._velocity, efforts, *self._gains, impedance=True)
+
+    def targets(self, state: State) -> Floats:
+        """The servo targets that would keep up the torques of another motion's last tick."""
+        motors, joints = state.motors, state.joint_positions
+        if motors is None or not motors.impedance:
+            return joints if motors is None else motors.positions
+        targets: Floats = (
+            joints + (motors.efforts + motors.kp * (motors.positions - joints)) * self._give
+        )
+        return targets
 
     def _against_lean(self, pose: Pose, lean: complex, lean_rate: complex) -> Sequence[float]:
         """Move the weight toward a lean, as far as the soles allow, so the ankles push back."""

@@ -12,14 +12,16 @@ from robocn_ros.estimation.imu import ImuErrors
 from robocn_ros.locomotion.command import BodyPose, Mode, Twist
 from robocn_ros.locomotion.easing import Follower
 from robocn_ros.locomotion.envelope.limiter import CommandLimiter
-from robocn_ros.locomotion.envelope.sampling import PlannerParts
+from robocn_ros.locomotion.envelope.sampling import MARCH, PlannerParts
 from robocn_ros.locomotion.footsteps.contact_phase import Goal
 from robocn_ros.locomotion.footsteps.planner import STILL
 from robocn_ros.locomotion.preview.dcm_planner import DcmPlanner
+from robocn_ros.locomotion.preview.feedback.stabilizer import Stabilizer
 from robocn_ros.locomotion.preview.pose import Pose, Posture
 
 _LEVELLING_RATE = 0.1  # for each beat: any quicker, and it feeds the slow roll of a trot
 _TRIM_RESOLUTION = 0.005  # rad: a smaller change of heading is not worth a new plan
+_STEEP = 0.1  # rise over run
 _WALKING_SHIFT = 0.03  # of the hip height; half as much for a biped
 _CENTRED = Notice(
     Level.WARN, "body_pose", "body_pose's x and y are cut while it walks, for balance"
@@ -72,6 +74,13 @@ class Steering:
         place = under_root + self._parts.lipm.origin * cmath.rect(1.0, heading)
         self.plan = self._new_plan(place, heading)
 
+    def _step_at_once(self, leg: int) -> None:
+        """From a stand, lift a leg with no shift of weight first, if the gait has steps."""
+        if self._goal.parameters.schedule.steps and not self._resting:
+            footsteps, self._goal = self._parts.footsteps, self._goal._replace(twist=MARCH)
+            first = footsteps.stumbling(self.plan.contact_phase, leg, self._goal.parameters)
+            self.plan = DcmPlanner(footsteps, first, self._goal, self._omega())
+
     @property
     def in_posture(self) -> bool:
         """The body has all but reached its height and attitude."""
@@ -92,9 +101,17 @@ class Steering:
         return self._parts.poser.pose(self.plan, Posture._make(self._posture.values), self._omega())
 
     def advance(
-        self, dt: float, twist: Twist, offset: BodyPose, mode: Mode, imu: ImuErrors
+        self,
+        dt: float,
+        twist: Twist,
+        offset: BodyPose,
+        mode: Mode,
+        imu: ImuErrors,
+        stabilizer: Stabilizer | None,
     ) -> None:
         """Move on by `dt`, which is positive."""
+        if stabilizer is not None and stabilizer.stumbling is not None:
+            self._step_at_once(stabilizer.stumbling)
         envelope = self._limiter.envelope
         if mode is Mode.REST:
             self._resting = self._resting or self.plan.standing
@@ -112,6 +129,12 @@ class Steering:
         elif self._resting and self.in_posture:
             self._resting = False
 
+        if stabilizer is not None and stabilizer.unsettled and twist == STILL:
+            twist = MARCH if envelope.parameters.schedule.steps and not self._resting else STILL
+
+        if stabilizer is not None and twist != STILL:
+            twist = Twist(*(part / stabilizer.pace for part in twist))
+
         trim = -imu.slip if abs(imu.slip + self._goal.trim) > _TRIM_RESOLUTION else self._goal.trim
         if (envelope.parameters, twist, trim) != (
             self._goal.parameters,
@@ -120,7 +143,7 @@ class Steering:
         ):
             self._goal = Goal(envelope.parameters, twist, envelope.full_speed, trim)
         self._posture.advance(self._target, dt)
-        self.plan.advance(dt, self._goal, self._omega())
+        self.plan.advance(dt * (stabilizer.rate if stabilizer else 1.0), self._goal, self._omega())
 
     def _centred(self, offset: BodyPose, twist: Twist) -> BodyPose:
         """The plan does not know of a shift of the body, so little is left while it steps."""
@@ -150,7 +173,9 @@ class Steering:
         levelling = BodyPose(0.0, -uphill.imag, uphill.real)
         use = self._limiter.envelope.posture_use(levelling)[0]
         self._slope /= max(use, 1.0)
-        taken = round(min(use, 1.0), 1)  # Coarse, so that the speed is not replanned at every tick.
+        # Coarse, so that the speed is not replanned at every tick. Legs that can hardly tilt the
+        # body use all that they have on a slope too slight to slow down for.
+        taken = round(min(use, 1.0, abs(self._slope) / _STEEP), 1)
         twist, offset, self.notices = self._limiter.limit(twist, offset, taken)
         slope = self._slope
         return twist, Posture(height + offset.height, *offset[1:], slope.real, slope.imag)

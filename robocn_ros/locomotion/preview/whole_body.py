@@ -77,10 +77,11 @@ class WholeBody:
         if self.solver.turns_feet:
             slope = complex(pose.posture.slope_x, pose.posture.slope_y)
             rotations = []
-            for sole, steers in zip(pose.soles, self.solver.steers, strict=True):
+            tilts = pose.tilts or [0j] * len(pose.soles)
+            for sole, steers, tilt in zip(pose.soles, self.solver.steers, tilts, strict=True):
                 # A foot with no yaw joint points where the body does, and must pitch about that.
                 heading = sole.heading if steers else pose.sway.heading + pose.posture.yaw
-                uphill = slope * cmath.rect(1.0, -heading)
+                uphill = (slope + tilt) * cmath.rect(1.0, -heading)
                 turn = rotation_of(uphill.imag, sole.pitch - uphill.real, heading)
                 rotations.append(pose.rotation.T @ turn)
         return self.solver.solve(guess, pose.reaches, rotations, steps)

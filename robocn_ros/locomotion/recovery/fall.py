@@ -24,6 +24,7 @@ from robocn_ros.core.state import (
     robot_state_fields,
 )
 from robocn_ros.locomotion.motion import Motion, Situation
+from robocn_ros.locomotion.motor_gains import motor_gains
 from robocn_ros.model.robot import Robot
 
 TOPIC = "fallen"
@@ -145,6 +146,7 @@ class Limp(Motion):
     def __init__(self, robot: Robot, advice: Callable[[Situation, RobotState], str]) -> None:
         self._robot, self._advice = robot, advice
         self._targets = robot.stance
+        self._gains: tuple[Floats, Floats] | None = None
 
     def take_over(self, state: State) -> None:
         """See Motion.take_over."""
@@ -155,13 +157,14 @@ class Limp(Motion):
         """See Motion.step."""
         robot, settings = self._robot, situation.command.settings
         self._seen = situation.estimate or self._seen
+        self._gains = self._gains or motor_gains(robot, settings)
         joints = measured_joints(situation)
         if joints is not None:
             reach = robot.speed * situation.dt
             pull = np.clip(joints, robot.lower, robot.upper) - self._targets
             pull *= situation.dt / (situation.dt + _YIELDING)
             self._targets = self._targets + np.clip(pull, -reach, reach)
-        kp, kd = robot.servo_gains(settings.joint_stiffness)
+        kp, kd = self._gains
         motors = MotorCommand.for_servos(self._targets, (kp, kd))
         if settings.control == "torque":
             motors = motors._replace(kp=0.0 * kp, impedance=True)

@@ -11,6 +11,7 @@ from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.state import Decision, Level, MotorCommand, Notice, RobotState, State
 from robocn_ros.locomotion.envelope.sampling import Work
 from robocn_ros.locomotion.motion import Motion, Situation
+from robocn_ros.locomotion.motor_gains import motor_gains
 from robocn_ros.locomotion.recovery.fall import (
     TOPIC,
     LegDepths,
@@ -57,6 +58,7 @@ class GetUp(Motion):
         self._planning: Work[RightingPolicy] | None = plan_righting(robot) if self._rolls else None
         self._policy: RightingPolicy | None = None
         self._failure: str | None = None
+        self._gains: tuple[Floats, Floats] | None = None
         self.done = self.given_up = False
 
     def assess(self, situation: Situation, seen: RobotState) -> str:
@@ -86,6 +88,7 @@ class GetUp(Motion):
         """See Motion.step."""
         robot, dt, settings = self._robot, situation.dt, situation.command.settings
         self._seen = situation.estimate or self._seen
+        self._gains = self._gains or motor_gains(robot, settings)
         joints = measured_joints(situation)
         up = up_in_body(robot, self._seen)
         self._plan(dt)
@@ -103,7 +106,7 @@ class GetUp(Motion):
         if self._stalled_for > _STALLED:
             text = "the legs do not follow: it will rise when the motors have power and are free"
             notice = Notice(Level.ERROR, TOPIC, text)
-        motors = MotorCommand.for_servos(self._targets, robot.servo_gains(settings.joint_stiffness))
+        motors = MotorCommand.for_servos(self._targets, self._gains)
         on_feet = self._stage is _Stage.RISE
         return Decision(
             lying(self._seen, situation.time, self._targets, on_feet=on_feet),

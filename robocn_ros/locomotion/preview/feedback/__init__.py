@@ -1,0 +1,1 @@
+"""Balance feedback for robots on soles: ankle strategy, step adjustment, ground adaptation."""
