@@ -12,7 +12,7 @@ import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.measurement import JointReading, Measurement
-from robocn_ros.core.state import MotorCommand, State
+from robocn_ros.core.state import Behaviour, MotorCommand, State
 from robocn_ros.estimation.foot_forces import USUAL_DELAY, ForceObserver, ServoLag
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.estimation.margin_watch import StabilitySettings
@@ -95,8 +95,10 @@ class LegContacts:
             efforts = self._from_tracking(dt, joints.positions, motion, last.motors, meant)
         elif joints.velocities is not None:
             known = [True] * len(meant)
+            # The legs of a robot that is down may bear on the ground anywhere along their length.
+            stepping = last.behaviour not in (Behaviour.FALLEN, Behaviour.GET_UP)
             free = [
-                not down and height > self._clear and climb > 0.0
+                stepping and not down and height > self._clear and climb > 0.0
                 for down, height, climb in zip(meant, motion.heights, motion.climbs, strict=True)
             ]
         self.observer.update(dt, legs, motion.velocity, motion.acceleration, efforts, free)

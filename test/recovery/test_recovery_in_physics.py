@@ -20,7 +20,9 @@ slow = pytest.mark.slow
 def trial(name, control, seconds, operator=None, speed=0.0, reactive=None, **conditions):
     """`speed` and `kick` are in units of √(g·L), and `terrain_height` in L."""
     source = str(published_file(name)) if name in PUBLISHED else name
-    setup = load_setup(source, {"control": control, **({"reactive": False} if reactive is False else {})})
+    setup = load_setup(
+        source, {"control": control, **({"reactive": False} if reactive is False else {})}
+    )
     robot = setup.robot()
     size = robot.standing_height
     unit = math.sqrt(9.81 * size)

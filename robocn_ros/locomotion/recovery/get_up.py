@@ -25,7 +25,7 @@ from robocn_ros.model.robot import Robot
 
 _PLANNING_STEPS_PER_SECOND = 1000  # about a third of a core
 _UPRIGHT, _TOPPLED = math.cos(math.radians(30)), math.cos(math.radians(50))
-_FREE, _PUSHING, _RISING = 0.7, 0.4, 0.2  # joint speeds, in radians a beat
+_FREE, _PUSHING, _RISING = 0.8, 0.45, 0.25  # joint speeds, in radians a beat
 _ROUNDING = 0.25  # beats: the lag that takes the corners off the joints' paths
 _SETTLING = 4.0  # beats to wait at most for the body to stop rolling
 _ROLLING = 0.15  # radians a beat
@@ -182,7 +182,10 @@ class GetUp(Motion):
             if up[2] > _UPRIGHT and policy.can_tuck(here):
                 self._head_for(_Stage.TUCK, self._robot.rest, _PUSHING)
                 return
-            self._lie = policy.after(here, self._tried)
+            if abs(math.remainder(self._roll - here.roll, math.tau)) < _NEAR:
+                self._lie = policy.after(here, self._tried)
+            else:
+                self._lie = policy.dislodged(here, self._roll, self._tried)
             self._tried.append(self._lie)
             speed = _FREE if self._lie.roll == here.roll else _PUSHING
             self._head_for(_Stage.ROLL, policy.joints(self._lie), speed)

@@ -24,6 +24,9 @@ ROLLS = np.linspace(-math.pi, math.pi, 72, endpoint=False)
 _UPS = np.array([np.sin(ROLLS), np.cos(ROLLS)])
 _MOST_POSES = 170  # of one side: the search grows with its square
 _SPANS = (1.6, math.pi, 1.4)  # rad either way from the stance, of hip roll, hip pitch and knee
+_CLEARANCE = 0.06  # of the hip height, between the trunk and the middle line of a leg
+_DEEPEST = 1.5  # clearances
+_ALONG = np.linspace(0.0, 1.0, 7)[1:, None, None]
 _DIRECTIONS = np.array([each for each in itertools.product(range(-2, 3), repeat=3) if any(each)])
 
 
@@ -48,6 +51,8 @@ class Side(NamedTuple):
         neighbours: The pose that each move of one joint leads to, or -1.
         halfway: For each move, the legs when it is half made.
         work: For each move, the most that its motors can do over it, in joules.
+        turns: For each move, how far it rolls the legs about the body's x axis.
+        rubbing: For each move, how far the legs come inside their clearance of the trunk, of 1.
         rest: The row of the rest pose.
     """
 
@@ -58,6 +63,8 @@ class Side(NamedTuple):
     neighbours: Indices
     halfway: list[Silhouette]
     work: Floats
+    turns: Floats
+    rubbing: Floats
     rest: int
 
     def nearest(self, joints: Floats) -> int:
@@ -104,6 +111,10 @@ class Outliner:
             patch = np.array([(x, y, 0.0, leg.radius) for x, y in leg.patch])
             found[frame.parentJoint].append(moved(patch, frame.placement.homogeneous))
         self._balls = {body: np.vstack(balls) for body, balls in found.items()}
+        self._pose(robot.rest)
+        solids = [moved(balls, self._data.oMi[1].homogeneous) for balls in found[1]]
+        self._lows = np.array([(each[:, :3] - each[:, 3:]).min(axis=0) for each in solids])
+        self._highs = np.array([(each[:, :3] + each[:, 3:]).max(axis=0) for each in solids])
 
     def _pose(self, joints: Floats) -> None:
         joints = joints.copy()
@@ -129,10 +140,17 @@ class Outliner:
         )
 
     def _marks(self, leg: Leg) -> Floats:
-        """Points along a leg from its second joint on: the joints, the foot, and half way."""
+        """Points along a leg, from its second joint to its foot."""
         ends = [self._data.oMi[joint + 2].translation for joint in leg.joints[1:]]
         points = np.array([*ends, self._data.oMf[leg.frame].translation])
-        return np.vstack([points, (points[1:] + points[:-1]) / 2])
+        between = points[:-1] + (points[1:] - points[:-1]) * _ALONG
+        return np.vstack([points[0], between.reshape(-1, 3)])
+
+    def _gaps(self, legs: Sequence[Leg]) -> Floats:
+        """How far each mark is outside the boxes round the trunk's shapes."""
+        marks = np.vstack([self._marks(leg) for leg in legs])[:, None]
+        gaps: Floats = np.maximum(self._lows - marks, marks - self._highs).max(axis=2).min(axis=1)
+        return gaps
 
     def _mirroring(self, legs: Sequence[Leg], count: int) -> Floats:
         """How all joints move for a radian of each of the first leg's, to look alike in front."""
@@ -170,27 +188,34 @@ class Outliner:
         mirroring = self._mirroring(legs, min(len(_SPANS), *(len(leg.joints) for leg in legs)))
         axes = self._lattice(mirroring)
         self._pose(robot.rest)
-        trunk = self._placed([1])[:, :3]
-        low, high = trunk.min(axis=0), trunk.max(axis=0)
+        clearance = _CLEARANCE * robot.hip_height
+        # A file's shapes may overlap at a hip, so what the rest pose has is allowed.
+        usual = np.minimum(self._gaps(legs), clearance)
+        spins = np.zeros(len(robot.rest))
+        for joint in legs[0].joints:
+            if (moving := robot.description.moving[joint]).kind == "revolute":
+                spins[joint] = self._data.oMi[joint + 2].rotation[0] @ moving.axis
         centre = self._moment(range(1, self._model.njoints))[0]
 
+        def rubbing() -> float:
+            return max(float((usual - self._gaps(legs)).max()) / clearance, 0.0)
+
         def clashes() -> Flags:
-            """Marks that are in the trunk, over on the other side, or past the next leg's."""
+            """Marks that are over on the other side, and feet that are past the next leg's."""
             marks = [self._marks(leg) for leg in legs]
-            every = np.vstack(marks)
-            inside = ((every > low) & (every < high)).all(axis=1)
-            across = (every[:, 1] - middle) * (legs[0].home[1] - middle) < 0.0
+            across = (np.vstack(marks)[:, 1] - middle) * (legs[0].home[1] - middle) < 0.0
             passed = [a[-1, 0] < b[-1, 0] for a, b in itertools.pairwise(marks)]
-            return np.concatenate([inside, across, passed]) > 0
+            return np.concatenate([across, passed]) > 0
 
         allowed, bodies = clashes(), [body for leg in legs for body in self._bodies(leg)]
         rows: dict[tuple[int, ...], int] = {}
-        poses, parts, lopsided = [], [], []
+        poses, parts, lopsided, rubs = [], [], [], []
         for node in itertools.product(*(range(len(axis)) for axis in axes)):
             pose = robot.rest + [axis[i] for axis, i in zip(axes, node, strict=True)] @ mirroring
             self._pose(pose)
-            if not (clashes() & ~allowed).any():
+            if not (clashes() & ~allowed).any() and (rub := rubbing()) < _DEEPEST:
                 rows[node] = len(poses)
+                rubs.append(rub)
                 poses.append(pose)
                 parts.append(self._part(bodies))
                 ends = (self._placed(self._bodies(leg)) for leg in (legs[0], legs[-1]))
@@ -201,12 +226,15 @@ class Outliner:
         moves = np.vstack([np.eye(len(axes), dtype=int), -np.eye(len(axes), dtype=int)])
         neighbours = np.array([[rows.get(tuple(m + node), -1) for m in moves] for node in rows])
         table = np.array(poses)
-        middles = {}
+        middles, worst = {}, np.array(rubs)[neighbours]
         for row, move in np.argwhere(neighbours[:, : len(axes)] >= 0).tolist():
             other = neighbours[row, move]
             self._pose((table[row] + table[other]) / 2)
             middles[row, other] = middles[other, row] = self._part(bodies)
+            both = [row, other], [move, move + len(axes)]
+            worst[both] = np.maximum(worst[both], rubbing())
             yield
+        changes = table[neighbours] - table[:, None]
         joints = [joint for leg in legs for joint in leg.joints]
         return Side(
             joints,
@@ -218,7 +246,9 @@ class Outliner:
                 _stacked([middles.get(ends, parts[0]) for ends in enumerate(to)])
                 for to in neighbours.T
             ],
-            np.abs(table[neighbours] - table[:, None]) @ robot.effort,
+            np.abs(changes) @ robot.effort,
+            changes @ spins,
+            worst,
             int(np.abs(table - robot.rest).sum(axis=1).argmin()),
         )
 

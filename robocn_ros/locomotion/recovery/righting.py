@@ -25,10 +25,13 @@ _DOUBT = 0.05  # How far to either side of where the file has it the weight may 
 _JOLT = 0.12  # A drop that costs as much as one more move. The cost grows with its square.
 # In moves:
 _LOPSIDED = 12.0  # for leaning on legs that would let the body pitch
-_CHANCY = 3.0  # for each radian by which that doubt could change where a move ends
+_CHANCY = 10.0  # for each radian by which that doubt could change where a move ends
+_MARGINAL = 40.0  # for each radian of a topple that the weight only just drives
+_RUBBING = 20.0  # for a leg whose middle line touches the trunk, and by the square for less
 _REPEATED = 4.0  # for each time that a move has been made before
 _USABLE_EFFORT = 0.6
 _UPRIGHT = 0.3  # rad
+_STEP = math.tau / len(ROLLS)
 
 LIES = {"left side": -math.pi / 2, "right side": math.pi / 2, "back": math.pi}
 """The roll of a robot that lies on each."""
@@ -55,6 +58,7 @@ class RightingPolicy:
     """
 
     robot: Robot
+    trunk: Silhouette
     left: Side
     right: Side
     basins: Indices
@@ -65,8 +69,7 @@ class RightingPolicy:
 
     def settle(self, left: int, right: int, roll: float) -> Lie:
         """Where a body that is let go at some roll comes to rest."""
-        index = round((roll + math.pi) / math.tau * len(ROLLS)) % len(ROLLS)
-        return self._lie(self.basins[left, right, index])
+        return self._lie(self.basins[left, right, _index(roll)])
 
     def locate(self, joints: Floats, roll: float) -> Lie:
         """The state that is nearest to any pose."""
@@ -82,9 +85,21 @@ class RightingPolicy:
 
     def after(self, lie: Lie, tried: list[Lie]) -> Lie:
         """The best next state. One that was `tried` has led back here, so it counts for less."""
-        successors = self.successors[:, lie.number]
+        return self._best(self.successors[:, lie.number], self.costs[:, lie.number], tried)
+
+    def dislodged(self, lie: Lie, roll: float, tried: list[Lie]) -> Lie:
+        """The same for a body that hangs at `roll`, short of `lie`: a move that tips it harder."""
+        possible = np.isfinite(self.costs[:, lie.number])
+        lefts, rights, _ = self.states[:, self.successors[:, lie.number]]
+        start = np.full(len(lefts), _index(roll))
+        successors = self.basins[lefts, rights, start]
+        bodies = _Bodies(self.trunk, self.left.part, lefts, self.right.part, rights)
+        risk = bodies.risk(start, self.states[2, successors], _DOUBT * self.robot.hip_height)
+        return self._best(successors, np.where(possible, _MARGINAL * risk, np.inf), tried)
+
+    def _best(self, successors: Indices, costs: Floats, tried: list[Lie]) -> Lie:
         again = [sum(each.number == number for each in tried) for number in successors]
-        totals = self.costs[:, lie.number] + self.values[successors] + _REPEATED * np.array(again)
+        totals = costs + self.values[successors] + _REPEATED * np.array(again)
         return self._lie(successors[totals.argmin()])
 
     def can_tuck(self, lie: Lie) -> bool:
@@ -138,12 +153,34 @@ class _Bodies(NamedTuple):
         for _ in ROLLS:
             onward = (rolls[going] + way) % len(ROLLS)
             there = self.heights(onward, going)
-            lower = there < heights + push * math.tau / len(ROLLS)
+            lower = there < heights + push * _STEP
             going, heights = going[lower], there[lower]
             rolls[going] = onward[lower]
             if not len(going):
                 break
         return rolls
+
+    def risk(self, start: Indices, end: Indices, doubt: float) -> Floats:
+        """The radians from `start` to `end`, each counting for less the more surely it rolls on.
+
+        The slope of the height is the weight's lever about the edge that the body is rolling on.
+        """
+        half = len(ROLLS) // 2
+        steps = (end - start + half) % len(ROLLS) - half
+        least = np.full(len(start), np.inf)
+        # The last step holds the corner at which it stops.
+        going = np.flatnonzero(np.abs(steps) > 1)
+        heights = self.heights(start[going], going)
+        for count in range(1, half):
+            onward = (start[going] + count * np.sign(steps[going])) % len(ROLLS)
+            there = self.heights(onward, going)
+            least[going] = np.minimum(least[going], (heights - there) / _STEP)
+            further = np.abs(steps[going]) > count + 1
+            going, heights = going[further], there[further]
+            if not len(going):
+                break
+        risk: Floats = np.abs(steps) * _STEP * np.exp(-np.maximum(least / doubt, -0.5))
+        return risk
 
 
 def plan_righting(robot: Robot) -> Work[RightingPolicy]:
@@ -176,21 +213,31 @@ def plan_righting(robot: Robot) -> Work[RightingPolicy]:
 
     successors, costs = [], []
     for side, poses, other, others in ((left, lefts, right, rights), (right, rights, left, lefts)):
+        # A body that lies on these legs alone is carried round as they turn, and they stay put.
+        carried = np.ones(count, dtype=bool)
+        for beside in ((rolls - 1) % len(ROLLS), (rolls + 1) % len(ROLLS)):
+            remainder = np.maximum(other.part.reach[others, beside], trunk.reach[beside])
+            carried &= side.part.reach[poses, beside] > remainder
         for move, halfway in enumerate(side.halfway):
             yield
+            half = np.rint(side.turns[:, move] / (2 * _STEP)).astype(np.intp)[poses] * carried
+            start = (rolls - half) % len(ROLLS)
             midway = _Bodies(trunk, halfway, poses, other.part, others)
-            rolled = midway.slide(midway.slide(rolls, 1), -1)
+            rolled = midway.slide(midway.slide(start, 1), -1)
+            rolled = (rolled - half * (rolled == start)) % len(ROLLS)
             yield
             moved = side.neighbours[poses, move]
             to = (moved, rights) if side is left else (lefts, moved)
             successor = basins[(*to, rolled)]
-            lifting = 2.0 * (midway.heights(rolls) - resting) * (robot.mass * GRAVITY)
+            lifting = 2.0 * (midway.heights(start) - resting) * (robot.mass * GRAVITY)
             possible = (moved >= 0) & (lifting < _USABLE_EFFORT * side.work[poses, move])
             jolt = np.maximum(resting - resting[successor], 0.0) / (_JOLT * size)
-            # A body that would have rolled elsewhere had the move been sudden may do either.
-            sudden = _turn(rolls[successor], rolls[basins[(*to, rolls)]])
+            yield
+            ended = _Bodies(trunk, left.part, to[0], right.part, to[1])
+            risk = ended.risk((start - half) % len(ROLLS), rolls[successor], _DOUBT * size)
             successors.append(successor)
-            cost = 1.0 + jolt**2 + unease[successor] + _CHANCY * sudden
+            cost = 1.0 + jolt**2 + unease[successor] + _MARGINAL * risk
+            cost += (_RUBBING * side.rubbing[:, move] ** 2)[poses]
             costs.append(np.where(possible, cost, np.inf))
 
     is_up = (lefts == left.rest) & (rights == right.rest) & (np.abs(ROLLS[rolls]) < _UPRIGHT)
@@ -201,8 +248,12 @@ def plan_righting(robot: Robot) -> Work[RightingPolicy]:
             values = np.minimum(values, cost + values[successor])
             yield
     return RightingPolicy(
-        robot, left, right, basins, states, np.array(successors), np.array(costs), values
+        robot, trunk, left, right, basins, states, np.array(successors), np.array(costs), values
     )
+
+
+def _index(roll: float) -> int:
+    return round((roll + math.pi) / _STEP) % len(ROLLS)
 
 
 def _turn(start: Indices, end: Indices) -> Floats:

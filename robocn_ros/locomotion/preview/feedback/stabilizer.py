@@ -90,7 +90,9 @@ class Stabilizer:
             if foot.swing and not swing:
                 self._latest = foot.shift
         shifts = [foot.shift for foot in feet]
-        adjustment = self._adjuster.adjust(plan, self.pace, dcm, omega, facing, shifts, self._latest)
+        adjustment = self._adjuster.adjust(
+            plan, self.pace, dcm, omega, facing, shifts, self._latest
+        )
         quickly = dt / (dt + 0.15 * parts.lipm.beat)
         self.rate += (adjustment.rate - self.rate) * quickly
         self._lift += (min(1.0, 1.2 * self.pace / self.rate) - self._lift) * quickly
@@ -109,7 +111,11 @@ class Stabilizer:
             self._body - (plan.body - plan.lean + shift + zmp - planned)
         )
         push = wanted - planned
-        self._edge = push / abs(push) * min(abs(push) / self._adjuster.reach(push / facing), 1.0) ** 2 if push else 0j
+        self._edge = (
+            push / abs(push) * min(abs(push) / self._adjuster.reach(push / facing), 1.0) ** 2
+            if push
+            else 0j
+        )
         down = _down(contact_phase, parts.lipm.patches)
         shares = balanced(
             [share + 0.02 * on for share, on in zip(pose.shares, down, strict=True)],

@@ -140,7 +140,11 @@ class StepAdjuster:
         return min(choices, key=lambda choice: choice[0])[1]
 
     def _future(
-        self, plan: DcmPlanner, shifts: Sequence[complex], latest: complex, insides: Sequence[complex]
+        self,
+        plan: DcmPlanner,
+        shifts: Sequence[complex],
+        latest: complex,
+        insides: Sequence[complex],
     ) -> tuple[list[_Future], list[tuple[int, Knot]]]:
         """The knots from now on; and the leg of each of the next two steps, with a knot of it."""
         start = plan.contact_phase.start
@@ -162,7 +166,9 @@ class StepAdjuster:
                 on_first += load * (foothold.landing >= first)
                 on_second += load * (foothold.landing >= second)
             future.append(_Future(knot.time, zmp, on_first, on_second))
-        future[0] = _Future._make(a + (b - a) * plan.through for a, b in zip(*future[:2], strict=True))
+        future[0] = _Future._make(
+            a + (b - a) * plan.through for a, b in zip(*future[:2], strict=True)
+        )
         return future, [steps[landing] for landing in landings]
 
     def _room(self, leg: int, knot: Knot, facing: complex) -> Box:
