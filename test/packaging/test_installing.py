@@ -81,7 +81,13 @@ def test_a_pip_install_exports_walks_and_runs(graph, clone, tmp_path, source):
 
     run(uv, "pip", "install", "--python", venv, f"robocn[ros,sim] @ {url}", **options)
     shutil.rmtree(clone)
-    kicked = ("control:=torque", "gait:=trot", "cruise:=[0.3,0,0]", "kick:=1.2", "kick_heading:=1.57")
+    kicked = (
+        "control:=torque",
+        "gait:=trot",
+        "cruise:=[0.3,0,0]",
+        "kick:=1.2",
+        "kick_heading:=1.57",
+    )
     sim = (venv / "bin/robocn", "sim", "walker", *kicked, "--seconds", "5", "--json")
     assert json.loads(run(*sim, **options))["speed"] == pytest.approx(0.3, rel=0.15)
     blind = subprocess.run([*sim, "reactive:=false"], **options, capture_output=True)
