@@ -1,32 +1,34 @@
-"""The CPU time of a whole Motion.step, beside one inverse-kinematics step in Pink and in PlaCo.
+"""The CPU time of a step of the planner and of whole ticks, beside one step of Pink's IK.
 
-    python -m venv /tmp/bench && /tmp/bench/bin/pip install . pin-pink quadprog placo
+    python -m venv /tmp/bench && /tmp/bench/bin/pip install ".[sim]" pin-pink quadprog
     /tmp/bench/bin/python benchmarks/motion_step.py path/to/a1.urdf
 
-PlaCo pins its own Pinocchio, hence the separate environment. The three take turns in short bursts,
-so that each sees the same machine. Pink and PlaCo get only the four feet's positions to solve.
+They take turns in short bursts, so that each sees the same machine. Pink gets only the four feet's
+positions to solve. A whole tick is the estimator, the planner and, on torque, the force QP. It is
+given what the sensors read in a MuJoCo trot, again.
 """
 
 import itertools
 import statistics
 import sys
 import time
-from xml.etree import ElementTree
 
 import numpy as np
 import pink
 import pinocchio as pin
-import placo
 
+from robocn_ros.analysis.trial.run import run_trial
 from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
+from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.locomotion.motion import Situation
 from robocn_ros.machines.loading import load_setup
+from robocn_ros.runtime.loop import ControlLoop
 
-DT, BURST, ROUNDS = 0.002, 700, 15
+DT, BURST, ROUNDS = 0.002, 150, 25
 
 
-def robocn_step(setup, robot, sensors):
+def preview_step(setup, robot, sensors):
     """Walking at 0.12 m/s, on its own or with joints and an IMU that agree with the plan."""
     motion, ticks = setup.motion(robot), itertools.count(1)
     command, measurement = Command(setup.settings, Twist(0.12)), Measurement()
@@ -40,6 +42,18 @@ def robocn_step(setup, robot, sensors):
             measurement = Measurement(JointReading(now, state.joint_positions), imu)
 
     return step
+
+
+def reactive_tick(path, control, senses, rate):
+    setup = load_setup(path, {"control": control, "rate": rate, "cruise": (0.4, 0.0, 0.0)})
+    robot, settings = setup.robot(), setup.settings
+    seconds, conditions = BURST * (ROUNDS + 2) / rate, TrialSettings(senses=senses)
+    trial = run_trial((robot, setup.motion(robot)), settings, seconds, trial_settings=conditions)
+    loop = ControlLoop(robot, setup.motion(robot), settings)
+    loop.step(0.0)
+    readings = iter([(tick.truth.time, tick.measurement) for tick in trial.ticks])
+    loop.step(*next(readings), 0.0)
+    return lambda: loop.step(*next(readings), 1.0 / rate)
 
 
 def foot_targets(robot):
@@ -67,32 +81,6 @@ def pink_step(path, robot):
     return step
 
 
-def placo_step(robot):
-    wrapper = placo.RobotWrapper("", placo.Flags.ignore_collisions, without_shapes(robot.urdf))
-    for name, position in zip(robot.joint_names, robot.stance, strict=True):
-        wrapper.set_joint(name, position)
-    solver = placo.KinematicsSolver(wrapper)
-    solver.mask_fbase(True)
-    tasks = [solver.add_position_task(leg.foot, leg.home) for leg in robot.legs]
-    targets = foot_targets(robot)
-
-    def step():
-        for task, target in zip(tasks, next(targets), strict=True):
-            task.target_world = target
-        wrapper.update_kinematics()
-        solver.solve(True)
-
-    return step
-
-
-def without_shapes(urdf):
-    root = ElementTree.fromstring(urdf)
-    for link in root.iter("link"):
-        for shape in link.findall("visual") + link.findall("collision"):
-            link.remove(shape)
-    return ElementTree.tostring(root, encoding="unicode")
-
-
 def burst(step):
     start = time.process_time()
     for _ in range(BURST):
@@ -104,10 +92,11 @@ def main(path):
     setup = load_setup(path, {})
     robot = setup.robot()
     steps = {
-        "Motion.step": robocn_step(setup, robot, sensors=False),
-        "Motion.step, joints and IMU": robocn_step(setup, robot, sensors=True),
+        "Preview step": preview_step(setup, robot, sensors=False),
+        "Preview step, joints and IMU": preview_step(setup, robot, sensors=True),
+        "Whole tick, servos": reactive_tick(path, "position", "servo", 100),
+        "Whole tick, torque": reactive_tick(path, "torque", "torque", 250),
         "Pink": pink_step(path, robot),
-        "PlaCo": placo_step(robot),
     }
     rounds = [{name: burst(step) for name, step in steps.items()} for _ in range(ROUNDS + 2)][2:]
     for name in steps:
