@@ -52,12 +52,13 @@ class AttitudeFilter:
         self._last = dataclasses.replace(
             reading,
             orientation=to_quaternion(self._rotation),
-            angular_velocity=tuple(spin.tolist()),
+            angular_velocity=(float(spin[0]), float(spin[1]), float(spin[2])),
         )
         return self._last
 
     def _integrate(self, reading: ImuReading, dt: float, standing: bool) -> Floats:
-        felt, spin = np.array(reading.acceleration), np.array(reading.angular_velocity) - self._bias
+        felt = np.array(reading.acceleration)
+        spin: Floats = np.array(reading.angular_velocity) - self._bias
         if not dt:
             level = pin.Quaternion.FromTwoVectors(self._rotation @ felt, np.array([0.0, 0.0, 1.0]))
             self._rotation = level.toRotationMatrix() @ self._rotation

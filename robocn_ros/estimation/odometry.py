@@ -162,7 +162,8 @@ class LegInertialOdometry:
             corners = patch.dot(pose.rotation.T)
             lowest = corners[:, 2] < corners[:, 2].min() + 0.002 * self._robot.size
             arms.append(-corners[lowest].mean(axis=0))
-        return rolling + np.cross(spins, arms)
+        over_edges: Floats = rolling + np.cross(spins, arms)
+        return over_edges
 
     def _filtered(
         self,

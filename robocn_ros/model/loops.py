@@ -94,7 +94,7 @@ class ClosedLoop:
 
     def _miss(self, joints: Floats) -> tuple[complex, dict[int, complex]]:
         """From the rod's end to the leg's pin, and its derivative by each joint."""
-        miss, rates = self.gap, {}
+        miss, rates = self.gap, dict[int, complex]()
         for side, bars in ((1.0, self.leg), (-1.0, self.drive)):
             angle, spans = 0.0, []
             for joint, sign, zero, span in bars:

@@ -65,7 +65,7 @@ class Linkage:
 
     def not_finite(self, rows: Floats) -> Flags:
         """Which servos' own joints are NaN or infinite in any of these rows."""
-        sound: Flags = np.isfinite(rows[:, self._robot.actuated]).all(axis=0)
+        sound: Flags = np.asarray(np.isfinite(rows[:, self._robot.actuated]).all(axis=0))
         return ~sound
 
     def ratings(self, kp: Floats, kd: Floats) -> list[Rating]:

@@ -149,7 +149,7 @@ class PhysicsBody:
                 raise DriverError(f"{np.size(values)} targets for {len(robot.joint_names)} joints")
         table = np.where(robot.actuated, fields, 0.0)
         if not np.isfinite(table).all():
-            flawed = ~np.isfinite(table).all(axis=0)
+            flawed = np.asarray(~np.isfinite(table).all(axis=0))
             raise DriverError(f"the target is not finite for {self._names(flawed)}")
         if not motors.impedance:
             return self.servo_command(table[0])

@@ -81,7 +81,7 @@ class GestureMotion(Manoeuvre):
         time, dt, command, measurement = situation[:4]
         settings, is_first = command.settings, self._feedforward is None
         if self._feedforward is None:
-            self._feedforward = ServoFeedforward(self._body.parts, settings.joint_stiffness)
+            self._feedforward = ServoFeedforward(self._body.parts, settings)
         if command.gesture != self._target:
             self._head_for(command.gesture)
         ramp = self._commands.ramp

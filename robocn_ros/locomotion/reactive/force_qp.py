@@ -77,7 +77,7 @@ class ForceDistribution:
         for x, y, z in arms:
             columns += ay * z, by * z, -yaw * y, -ax * z, -bx * z, yaw * x
             columns += ax * y - ay * x, bx * y - by * x, 0.0
-        mapping[:, 3:].flat = columns
+        mapping[:, 3:].flat[:] = columns
         (level, upward), (fx, fy, fz, mx, my, mz) = _FORCE_WEIGHTS, wrench
         wanted = (
             level * fx,

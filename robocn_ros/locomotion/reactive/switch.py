@@ -55,7 +55,7 @@ class GaitSwitch(Motion):
             self._reactive = ReactiveWalker(build, settings, preview.envelope(settings))
 
     @property
-    def drives_motors(self) -> bool:  # type: ignore[override]
+    def drives_motors(self) -> bool:
         """See Motion."""
         return self._preview.drives_motors
 

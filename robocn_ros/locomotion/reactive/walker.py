@@ -209,7 +209,7 @@ class ReactiveWalker(Motion):
         root = body.place + complex(*sensed.position[:2].tolist()) - sensed.com
         under = root - self._body.lean
         moving = (body.velocity.real, body.velocity.imag, body.climb)
-        linear, angular = np.dot((moving, body.spin), body.rotation).tolist()
+        linear, angular = np.array([moving, body.spin]).dot(body.rotation).tolist()
         return Reference(
             time=time,
             base_position=(root.real, root.imag, body.height),

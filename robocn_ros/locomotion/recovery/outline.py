@@ -159,7 +159,8 @@ class Outliner:
 
         def seen(leg: Leg, place: int, turn: float) -> Floats:
             self._pose(rest + turn * (np.arange(len(rest)) == leg.joints[place]))
-            return self._marks(leg)[:, 1:].mean(axis=0)
+            middle: Floats = self._marks(leg)[:, 1:].mean(axis=0)
+            return middle
 
         for place, leg in itertools.product(range(count), legs):
             own, first = (seen(one, place, 0.1) - seen(one, place, -0.1) for one in (leg, legs[0]))
@@ -209,7 +210,8 @@ class Outliner:
 
         allowed, bodies = clashes(), [body for leg in legs for body in self._bodies(leg)]
         rows: dict[tuple[int, ...], int] = {}
-        poses, parts, lopsided, rubs = [], [], [], []
+        poses: list[Floats] = []
+        parts, lopsided, rubs = [], [], []
         for node in itertools.product(*(range(len(axis)) for axis in axes)):
             pose = robot.rest + [axis[i] for axis, i in zip(axes, node, strict=True)] @ mirroring
             self._pose(pose)

@@ -284,8 +284,8 @@ def _assumptions(robot: Robot, stance: Stance, forward: str | None) -> list[str]
         said.append("The legs do not show the front: x is taken as forward. If not, set forward.")
     feet = [posture.chain.foot for posture in stance.postures]
     for guess in dict.fromkeys(foot.guess for foot in feet if foot.guess):
-        names = listed([foot.link for foot in feet if foot.guess == guess])
-        said.append(f"There is no shape for {names}: {guess}.")
+        links = listed([foot.link for foot in feet if foot.guess == guess])
+        said.append(f"There is no shape for {links}: {guess}.")
     if passive := [joint for loop in robot.loops for joint in loop.passive]:
         said.append(
             f"Each leg's closed loop is driven at the joints nearest the body. These are passive, "

@@ -72,7 +72,7 @@ def _rerooted(description: Description, root: str) -> Description:
     joints, links, link = list(description.joints), dict(description.links), root
     while joint := above.get(link):
         joints.remove(joint)
-        back = np.linalg.inv(joint.origin)
+        back = np.linalg.inv(joint.origin).astype(float)
         turned = replace(joint, parent=joint.child, child=joint.parent, axis=-joint.axis)
         if joint.kind == "fixed" or np.allclose(back, np.eye(4)):
             joints.append(replace(turned, origin=back))

@@ -58,7 +58,8 @@ class Course(Terrain):
         above = self.bounds[1, 2] + 1.0
         x, y = np.broadcast_arrays(x, y)
         origins = np.column_stack([x.ravel(), y.ravel(), np.full(x.size, above)])
-        return (above - self.cast(origins, np.array([[0.0, 0.0, -1.0]]))).reshape(x.shape)
+        heights: Floats = above - self.cast(origins, np.array([[0.0, 0.0, -1.0]]))
+        return heights.reshape(x.shape)
 
     def normal(self, x: float, y: float) -> Vector3:
         step = 1e-6

@@ -39,7 +39,8 @@ class Plot(NamedTuple):
         """One to two L beyond the front feet, and 4 L wider than the feet on each side."""
         unit = unit_length(robot)
         reach = robot.description.span()
-        feet = np.array([leg.home[:2] for leg in robot.legs] or [(reach, unit), (-reach, -unit)])
+        homes = [leg.home[:2].tolist() for leg in robot.legs]
+        feet = np.array(homes or [[reach, unit], [-reach, -unit]])
         start = feet[:, 0].max() + unit * chance.uniform(1.0, 2.0)
         half_width = abs(feet[:, 1]).max() + 4.0 * unit
         return cls(unit, float(start), float(half_width), float(np.ptp(feet[:, 0]) + unit), chance)

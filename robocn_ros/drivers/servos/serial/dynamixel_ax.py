@@ -68,7 +68,8 @@ class _AxLink(PacketLink):
         self._handler.syncWriteTxOnly(self.line, address, size, parameters, len(parameters))
 
     def _parse(self) -> Reply | None:
-        return self._short_status(*self._handler.rxPacket(self.line), self._sdk.COMM_SUCCESS)
+        packet, result = self._handler.rxPacket(self.line)
+        return self._short_status(packet, result == self._sdk.COMM_SUCCESS)
 
 
 class AxBus(PacketBus):

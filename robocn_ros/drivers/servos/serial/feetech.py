@@ -91,7 +91,8 @@ class _FeetechLink(PacketLink):
         self._handler.syncWriteTxOnly(address, size, parameters, len(parameters))
 
     def _parse(self) -> Reply | None:
-        return self._short_status(*self._handler.rxPacket(), self._sdk.COMM_SUCCESS)
+        packet, result = self._handler.rxPacket()
+        return self._short_status(packet, result == self._sdk.COMM_SUCCESS)
 
 
 class FeetechBus(PacketBus):

@@ -113,11 +113,11 @@ class PacketLink(abc.ABC):
             self._read(servo, block)
             self.line.reserve(self.reply_time(servo, block) + USB_FRAME)
 
-    def _short_status(self, packet: Sequence[int], result: int, success: int) -> Reply | None:
+    def _short_status(self, packet: Sequence[int], intact: bool) -> Reply | None:
         """A status packet of Dynamixel's protocol 1.0, which Feetech's servos also speak."""
         if len(packet) < self._table.reply_bytes:
             return None
-        return Reply(packet[2], packet[4], bytes(packet[5:-1]), result == success)
+        return Reply(packet[2], packet[4], bytes(packet[5:-1]), intact)
 
     @abc.abstractmethod
     def _read(self, servo: int, block: Register) -> None:

@@ -30,8 +30,8 @@ class DelayWatch(Attachment):
 
     def send(self, state: State, measurement: Measurement) -> None:
         period, self._last = state.time - self._last, state.time
-        readings = filter(None, (measurement.joints, measurement.imu))
-        stamps = [each.stamp for each in readings if is_fresh(each.stamp, state.time)]
+        heard = [each.stamp for each in (measurement.joints, measurement.imu) if each]
+        stamps = [stamp for stamp in heard if is_fresh(stamp, state.time)]
         if stamps and 0.0 < period < _AVERAGED_OVER:
             delay = max(self._now(), state.time) - min(stamps) + 0.5 * period
             self._delay += (delay - self._delay) * period / _AVERAGED_OVER

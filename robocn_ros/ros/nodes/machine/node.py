@@ -56,7 +56,7 @@ class MachineNode(ManagedNode):
         self._attachments: list[Attachment] = []
         self._ticker: Ticker | None = None
         self._state: State | None = None
-        self._stepping = False
+        self._stepping = self._stopping = False
 
     def shapes(self, state: State) -> list[Shape]:
         """The scene of a state."""

@@ -1,0 +1,169 @@
+"""Reactive walking in MuJoCo, with a real robot's senses: a seeded sample of the benchmark's table."""
+
+import dataclasses
+import functools
+import math
+
+import numpy as np
+import pytest
+
+from robocn_ros.analysis.trial.challenges import Challenger
+from robocn_ros.analysis.trial.run import run_trial
+from robocn_ros.core.state import Behaviour
+from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.locomotion.command import Twist
+from robocn_ros.locomotion.reactive.force_qp import ForceDistribution
+from robocn_ros.machines.loading import load_setup
+from robocn_ros.terrain.height_map import HeightMap
+from support.robot_files import file_of
+
+pytest.importorskip("mujoco")
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.fixture(scope="module")
+def setup_of(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("robots")
+
+    @functools.cache
+    def setup(name, control, **settings):
+        source = name if name == "walker" else str(file_of(name, folder))
+        return load_setup(source, {"control": control, **settings})
+
+    return setup
+
+
+@pytest.mark.parametrize(
+    ("name", "control", "challenge", "size"),
+    [
+        ("go2", "torque", "speed", 1.5),
+        ("go2", "torque", "kick", 1.0),
+        ("go2", "torque", "kerb", 0.35),
+        ("walker", "position", "kick", 0.6),
+        ("walker", "position", "kerb", 0.18),
+        slow("go2", "torque", "rubble", 0.3),
+        slow("go2", "torque", "odometry", 0.03),
+        slow("solo12", "torque", "kick", 1.0),
+        slow("anymal_c", "torque", "kerb", 0.2),
+        slow("go1", "position", "rubble", 0.12),
+        slow("pocket_dog", "position", "kick", 0.6),
+        slow("walker", "position", "odometry", 0.05),
+    ],
+)
+def test_a_sample_of_the_table(setup_of, name, control, challenge, size):
+    outcome = getattr(Challenger(setup_of(name, control)), challenge)(size, 0)
+    assert outcome.passed, (outcome.why, outcome.value)
+
+
+@pytest.mark.slow
+def test_the_preview_planner_alone_does_not_cross_that_kerb(setup_of):
+    assert not Challenger(setup_of("walker", "position", reactive=False)).kerb(0.18, 0).passed
+
+
+@pytest.mark.slow
+def test_with_a_map_a_go2_takes_stairs(setup_of):
+    assert Challenger(setup_of("go2", "torque"), sight="seen").stairs(0.35, 0).passed
+
+
+def walk(setup, seconds, speed, operator=None, **conditions):
+    robot, settings = setup.robot(), setup.settings
+    senses = "torque" if settings.control == "torque" else "servo"
+    return run_trial(
+        (robot, setup.motion(robot)),
+        settings.updated(cruise=(speed, 0, 0), cmd_vel_timeout=0),
+        seconds,
+        trial_settings=TrialSettings.from_values({"senses": senses, "friction": 0.8, **conditions}),
+        operator=operator,
+    )
+
+
+def beliefs(trial):
+    return [tick.state for tick in trial.ticks]
+
+
+def first_told(trial, words):
+    times = (s.time for s in beliefs(trial) if any(words in notice.text for notice in s.notices))
+    return next(times, math.inf)
+
+
+@pytest.mark.parametrize(
+    ("name", "control", "speed"), [("walker", "position", 0.12), slow("go2", "torque", 0.35)]
+)
+def test_at_a_wall_it_says_blocked_and_its_odometry_stops(setup_of, name, control, speed):
+    trial = walk(setup_of(name, control), 9, speed, terrain="kerb", terrain_height=1.0)
+    size, stopped_at = trial.robot.standing_height, trial.truths[-1].base_position[0]
+    met = next(t.time for t in trial.truths if t.base_position[0] > stopped_at - 0.1 * size)
+    assert not trial.fell and met - 0.5 < first_told(trial, "blocked") < met + 2.0
+    assert beliefs(trial)[-1].base_position[0] - stopped_at < size
+
+
+@pytest.mark.parametrize("rise", [0.5, -0.5])
+def test_it_stops_before_a_wall_or_a_drop_on_the_map(setup_of, rise):
+    def operator(run):
+        heights = np.zeros((100, 100))
+        heights[75:] = rise
+        run.loop.terrain = HeightMap(heights, 0.02, (-1.0, -1.0))
+
+    trial = walk(setup_of("walker", "position"), 4, 0.12, operator)
+    assert first_told(trial, "stopped at a " + ("wall" if rise > 0 else "drop")) < 4
+    assert 0.3 < trial.truths[-1].foot_positions[:, 0].max() < 0.5
+
+
+@pytest.mark.parametrize(("control", "most"), [("position", 0.1), slow("torque", 0.3)])
+def test_losing_the_imu_in_mid_walk_hands_over_without_a_jump(setup_of, control, most):
+    def operator(run):
+        if not run.time:
+            step = run.loop.step
+            run.loop.step = lambda time, sensed, *rest: step(
+                time, dataclasses.replace(sensed, imu=None) if time > 2.0 else sensed, *rest
+            )
+
+    trial = walk(setup_of("walker", control), 7, 0.12, operator)
+    assert not trial.fell and 2.0 < first_told(trial, "IMU is lost") < 2.2
+    assert np.abs(np.diff([s.motors.positions for s in beliefs(trial)], axis=0)).max() < most
+    assert np.abs(np.diff([s.base_position for s in beliefs(trial)], axis=0)).max() < 0.01
+    assert trial.between(5.5, 7.0).speed == pytest.approx(0.12, rel=0.2)
+
+
+def test_a_qp_that_fails_gives_a_notice_and_the_robot_stays_up(setup_of, monkeypatch):
+    def operator(run):
+        if 1.0 < run.time < 1.1:
+            monkeypatch.setattr(ForceDistribution, "forces", lambda *arguments: None)
+        else:
+            monkeypatch.undo()
+
+    trial = walk(setup_of("go2", "torque"), 2.5, 0.3, operator)
+    assert not trial.fell and 1.0 < first_told(trial, "QP failed") < 1.1
+
+
+def test_standing_it_steps_out_of_a_shove_and_stands_again(setup_of):
+    trial = walk(setup_of("go2", "torque"), 4, 0.0, kick=1.2, kick_time=0.5, kick_heading=1.5)
+    assert not trial.fell and trial.figures.steps >= 4
+    assert beliefs(trial)[-1].behaviour is Behaviour.STAND
+
+
+def test_a_new_command_shows_within_a_tenth_of_a_second(setup_of):
+    def operator(run):
+        run.loop.arbiter.drive(Twist(0.8 * (run.time > 1.0)))
+
+    trial = walk(setup_of("go2", "torque"), 1.1, 0.0, operator)
+    assert trial.truths[-1].linear_velocity[0] > 0.05
+
+
+@pytest.mark.parametrize(
+    ("name", "control", "speed", "condition"),
+    [
+        slow("walker", "position", 0.12, {"senses": "pwm", "kick": 0.5}),
+        slow("walker", "position", 0.2, {"payload": 1.41}),
+        slow("walker", "position", 0.2, {"friction": 0.4}),
+        slow("go2", "torque", 0.8, {"payload": 3.2}),
+        slow("go2", "torque", 0.8, {"friction": 0.4}),
+    ],
+)
+def test_it_walks_where_its_model_is_wrong(setup_of, name, control, speed, condition):
+    trial = walk(setup_of(name, control), 8, speed, **condition)
+    assert not trial.fell and trial.between(6, 8).speed == pytest.approx(speed, rel=0.1)
+    assert first_told(trial, "tipping") == first_told(trial, "blocked") == math.inf
