@@ -19,7 +19,7 @@ from robocn_ros.locomotion.reactive.targets import BodyTarget, Sensed
 from robocn_ros.terrain.felt import FeltGround
 
 # Lengths are in hip heights, times in beats and speeds in √(gH).
-_ACCELERATION, _SERVO_ACCELERATION = 0.25, 0.2
+_ACCELERATION, _SERVO_ACCELERATION = 0.25, 0.07
 _BRAKING = 1.6  # times as hard
 _LEASH = 0.2  # how far the target may run ahead of the robot
 _TURN_LEASH = 0.3  # rad
@@ -120,7 +120,10 @@ class BodyPlanner:
     def _accelerate(self, dt: float, twist: Twist) -> complex:
         """Bring the twist nearer, and return the change of velocity."""
         build, asked = self._build, complex(twist.vx, twist.vy)
-        most = (_ACCELERATION if build.torque else _SERVO_ACCELERATION) * build.speed / build.beat
+        most = _ACCELERATION * build.speed
+        if not build.torque:
+            most = _SERVO_ACCELERATION * min(build.rates[0][0], 2.0 * build.speed)
+        most /= build.beat
         self._turn += clamp(twist.wz - self._turn, -(spin := most * dt / abs(build.homes[0])), spin)
         if abs(asked) < abs(self._velocity):
             most *= _BRAKING

@@ -94,15 +94,15 @@ class Build:
         raised = self._reached(self.stance, feet + np.array([0.0, 0.0, _LIFT * self.size]))
         seconds = float((np.abs(raised - self.stance) / robot.speed).max())
         # Up and down again, each on a cubic whose peak speed is 1.5 times its mean.
-        self._lift_rate = _USABLE_SPEED * _LIFT * self.size / (3.0 * seconds)
-        quick = self._lift_rate * self.beat
+        self.lift_rate = _USABLE_SPEED * _LIFT * self.size / (3.0 * seconds)
+        quick = self.lift_rate * self.beat
         self.lift = clamp(quick * _SLOW_SWING, _LEAST_LIFT * self.size, _LIFT * self.size)
         self.lift = min(self.lift, self.highest_lift)
         self.wary_lift = max(quick * _WARY_SWING, self.lift + 0.05 * self.size)
 
     def swing_time(self, lift: float) -> float:
         """Seconds for a step of that height."""
-        return max(_SWING * self.beat, lift / self._lift_rate)
+        return max(_SWING * self.beat, lift / self.lift_rate)
 
     def stride_time(self, speed: float) -> float:
         """The least seconds in which a foot can get ahead of a body that is going at `speed`."""

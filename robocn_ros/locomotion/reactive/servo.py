@@ -11,6 +11,7 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.geometry import clamp
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import Decision, MotorCommand
 from robocn_ros.estimation.foot_forces import USUAL_DELAY
@@ -27,6 +28,7 @@ _LEVELLING, _RISING, _CLOSING = 0.4, 1.0, 0.5
 _QUICKEST = 8.0  # 1/s: any faster rings with the servos' delay
 _YIELD, _DAMPING, _FRICTION = 2.0, 1.5, 0.5
 _STEADY = 0.3
+_TRIMMING, _MOST_TRIM = 8.0, 0.2
 _LARGEST_SAG = 0.25  # rad
 _SAG_LAG = 0.012  # s
 _LEAD = USUAL_DELAY
@@ -51,7 +53,7 @@ class ServoActuation(Actuation):
         self._legs.update((0.0, 0.0, 0.0, 1.0), self.joints)
         self._feet = self._legs.feet
         self._velocity = self._acceleration = 0j
-        self._com_height = build.com_height
+        self._com_height, self._trim = build.com_height, 0.0
         self._rolling = np.array(
             [(1 - r / build.size, 1 - r / build.size, 1.0) for r in build.radii]
         )
@@ -123,7 +125,10 @@ class ServoActuation(Actuation):
         self._velocity += (velocity - self._velocity) * min(_YIELD / beat, _QUICKEST * 2) * dt
         steady = body.velocity + (body.place - sensed.com) * (_STEADY / beat)
         agility = 0.0 if stepper.standing else stepper.agility
-        self._travel = steady + (self._velocity - steady) * agility
+        if abs(body.velocity) > 0.02 * build.speed and not body.acceleration:
+            short = clamp(1.0 - (velocity / body.velocity).real, -1.0, 1.0)
+            self._trim = clamp(self._trim + short * dt / beat / _TRIMMING, -_MOST_TRIM, _MOST_TRIM)
+        self._travel = steady + (self._velocity - steady) * agility + self._trim * body.velocity
         return push * agility
 
     def _twist(self, sensed: Sensed, body: BodyTarget) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from robocn_ros.locomotion.reactive.build import Build
 _RUNNING, _WALKING = 1.6, 0.55
 _SIDEWAYS = 0.5  # of the forward speed's
 _TURNING = 0.35  # at the feet
-_JOINT_SHARE = 0.5  # A swinging foot moves under the body at least twice as fast as it goes.
+_JOINT_SHARE = 0.4  # A swinging foot moves under the body at least twice as fast as it goes.
 
 
 class Speed(NamedTuple):

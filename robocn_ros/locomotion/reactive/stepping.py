@@ -27,6 +27,13 @@ _CLOSING = 0.3  # and on the error in place
 _DIAGONAL = 0.7
 _SLUGGISH, _PLAIN_CATCH = (1.3, 2.0), 0.4
 _SERVO_BRISK = (0.14, 0.4)
+_CRUISING = (0.1, 0.22)
+_LONGEST_SWING = (2.0, 1.2)
+_SPARE = 0.4
+_ALARM, _CALM = (0.2, 0.35), 3.0
+_SETTLING = 0.2
+_BASE = 0.3
+_LINGER = 20.0
 _HORIZON = 1.2  # how far ahead the pendulum is believed
 _FURTHEST = 0.55  # that a foot lands from its home
 _STANCE = 1.15  # swings, in the quickest gait
@@ -98,7 +105,7 @@ class Stepper:
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
         self._swing = self._stance = self._lift = 1.0
-        self._shove = 0.0
+        self._shove = self._alarm = self._cruising = 0.0
         self._line: tuple[complex, float, float] | None = None
 
     @property
@@ -116,7 +123,7 @@ class Stepper:
     ) -> None:
         """Move on by `dt`. Steps are begun only while they are `wanted`."""
         self.wary = max(self.wary - dt, 0.0)
-        self._time(schedule, travel)
+        self._time(dt, schedule, travel)
         if wanted and (not self.stepping or schedule is not self._schedule):
             self._join(schedule, travel, touches)
         if self.stepping:
@@ -147,7 +154,7 @@ class Stepper:
                 shares[leg] = clamp(min(step.since, left) / ramp, 0.1, 1.0)
         return shares
 
-    def _time(self, schedule: GaitSchedule, travel: Travel) -> None:
+    def _time(self, dt: float, schedule: GaitSchedule, travel: Travel) -> None:
         """The swing takes what the joints need, and the stance what the legs' stroke allows."""
         build = self._build
         fastest = max(abs(travel.velocity), abs(travel.wanted)) + abs(travel.turn * build.homes[0])
@@ -162,8 +169,22 @@ class Stepper:
         self._swing = max(
             build.swing_time(self._lift) * (1.0 - _HURRY * self._shove), build.stride_time(fastest)
         )
-        self.agility = 1.0 if build.torque else 1.0 - _share(self._swing / build.beat, _SLUGGISH)
-        ratio = schedule.duty / (1.0 - schedule.duty) if 0.61 < schedule.duty < 1.0 else _STANCE
+        ratio = _STANCE
+        if not build.torque:
+            pace = abs(travel.wanted) + abs(travel.turn * build.homes[0])
+            self._cruising = cruising = max(_share(pace / build.speed, _CRUISING), self._cruising - dt / build.beat / _LINGER)
+            slow, quick = _LONGEST_SWING
+            if len(self.steps) * schedule.duty < 2.5:
+                self._swing = min(self._swing, (slow + (quick - slow) * cruising) * build.beat)
+            spare = 1.0 - _SPARE * cruising * min(2.0 * pace / build.rates[0][0], 1.0)
+            self._lift = min(self._lift, build.lift_rate * spare * self._swing)
+            alarm = _share(abs(travel.velocity - travel.wanted) / build.speed, _ALARM)
+            self._alarm = max(alarm, self._alarm - dt / build.beat / _CALM)
+            calm = cruising * (1.0 - self._alarm)
+            self.agility = (1.0 - _share(self._swing / build.beat, _SLUGGISH)) * (1.0 - calm*(1-_BASE))
+            ratio += _SETTLING * calm
+        if 0.61 < schedule.duty < 1.0:
+            ratio = schedule.duty / (1.0 - schedule.duty)
         # A foot that lands far ahead, to catch a shove, has further to travel.
         self._shove = _share(abs(travel.velocity - travel.wanted) / build.speed, _BRISK)
         stroke = (STROKE + _CATCHING_STROKE * self._shove) * build.size
@@ -256,7 +277,9 @@ class Stepper:
         """Where the foot should land, if the ground there is good."""
         step, build, haste = self.steps[leg], self._build, self.haste
         beat, half, left = build.beat, self._stance / 2, (1.0 - step.through) * step.duration
-        place, velocity = travel.place + travel.velocity * left, travel.velocity
+        calm = self._cruising * (1.0 - self._alarm)
+        velocity = travel.velocity + (travel.wanted - travel.velocity) * calm
+        place = travel.place + velocity * left
         if self._line is not None:
             # Across a line of two feet, the body falls as a pendulum until touchdown.
             normal, away, speed = self._line
@@ -271,7 +294,9 @@ class Stepper:
         steady = 1.0 - self._stance / beat / math.expm1(self._stance / beat)
         steady += (half / beat - steady) * haste
         offset = beat * (steady * travel.wanted + _CATCH * (velocity - travel.wanted))
-        plain = travel.wanted * half + _PLAIN_CATCH * beat * (travel.velocity - travel.wanted)
+        ahead = (self._stance - self._swing) / 2 + beat * math.tanh(self._swing / beat / 2)
+        ahead = ahead if len(self.steps) == 4 else half
+        plain = travel.wanted * ahead + _PLAIN_CATCH * (1.0 - calm) * beat * (travel.velocity - travel.wanted)
         offset = plain + (offset - plain) * self.agility
         offset -= 1j * travel.turn * velocity * beat * beat + _CLOSING * travel.behind
         if not build.sidesteps:
