@@ -60,15 +60,19 @@ class StabilitySettings(Settings):
 class MarginWatch:
     """Tells when a robot has been near tipping for longer than a step would explain.
 
-    A trot balances on a line, so its margin is low most of the time. It is let off because all
-    its feet come down between steps, which starts the wait again.
+    A trot balances on a line, so its margin is low most of the time. It is let off because each
+    landing starts the wait again. A biped is let off only when it regains its margin.
     """
 
     def __init__(self) -> None:
         self._low_since = math.inf
+        self._down = 0
 
     def update(self, state: RobotState, settings: StabilitySettings) -> Notice | None:
         """Take each state in turn, and return the warning for as long as it holds."""
+        before, self._down = self._down, sum(foot.contact for foot in state.feet)
+        if len(state.feet) > 2 and before < 3 and self._down > max(before, 1):
+            self._low_since = math.inf
         # One or two points have no inside: a hopper's margin is 0 at best.
         if state.margin >= settings.margin_warning - 1e-6 or not settings.margin_patience:
             self._low_since = math.inf

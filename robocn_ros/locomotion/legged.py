@@ -131,6 +131,7 @@ class LeggedMotion(Motion):
         self._steering.stand_at_once()
         self._steering.stand_at(complex(x, y), heading)
         self._imu, self._reporter = ImuErrors(self.parts.robot), Reporter(self.parts)
+        self._feedforward.forget_lean()
         self._stand()
         self._sent = self._feedforward.targets(state)
         self._commands.start_from(self._sent, self._wanted)

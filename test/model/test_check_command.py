@@ -38,6 +38,24 @@ def test_the_figures_are_those_of_the_motion_at_that_speed(capsys):
     assert [use["torque"] for use in uses] == pytest.approx(torques, abs=0.04)
 
 
+def test_the_speeds_are_those_of_the_chosen_control(capsys):
+    servos, torque = (
+        json.loads(check(capsys, "walker", f"control:={control}", "--json", "--no-trial"))
+        for control in ("position", "torque")
+    )
+    unit = math.sqrt(9.81 * servos["hip_height"])
+    assert servos["reactive"]["max_speed"] == pytest.approx(0.55 * unit, rel=0.02)
+    assert torque["gaits"]["trot"]["max_speed"] == torque["reactive"]["max_speed"] > 1.5 * unit
+    assert "flying trot" in torque["gaits"]["trot"]["limited_by"]["forward"]
+    assert torque["gaits"]["pace"]["max_speed"] == 0
+
+
+def test_it_says_from_where_the_robot_can_get_up(capsys, tmp_path):
+    assert "can get up from its left side, right side" in check(capsys, "walker", "--no-trial")
+    assert "cannot roll it off its" in check(capsys, file_of("cat", tmp_path), "--no-trial")
+    assert "A biped cannot get up" in check(capsys, "biped", "--no-trial")
+
+
 def test_it_names_the_joint_that_binds_and_legs_that_cannot_sidestep(capsys, tmp_path):
     slow = re.sub('(name="c1_joint".*?velocity=)"9"', r'\1"5"', urdf_of("cat"))
     (path := tmp_path / "cat.urdf").write_text(slow.replace("head0", "head&#x9b;"))

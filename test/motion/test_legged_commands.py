@@ -82,7 +82,7 @@ def test_too_much_is_scaled_along_its_own_direction_and_the_limit_is_named(walk)
 def test_slow_motors_bound_the_speed_and_are_named(walk, tmp_path):
     slow = tmp_path / "slow.urdf"
     slow.write_text(re.sub(r'velocity="[^"]*"', 'velocity="2"', walk.robot.urdf))
-    walk = Walk(slow, dt=0.02)
+    walk = Walk(slow, dt=0.02, file_limits=True)
     states = walk.go(12, 1.0)
     assert "the velocity limit of" in walk.says()
     assert 0.005 < mean_twist(states[300:])[0] < 0.1

@@ -1,4 +1,4 @@
-"""Reactive walking in MuJoCo, with a real robot's senses: a seeded sample of the benchmark's table."""
+"""Reactive walking in MuJoCo, with a real robot's senses: a seeded sample of the benchmark."""
 
 import dataclasses
 import functools
@@ -11,6 +11,7 @@ from robocn_ros.analysis.trial.challenges import Challenger
 from robocn_ros.analysis.trial.run import run_trial
 from robocn_ros.core.state import Behaviour
 from robocn_ros.drivers.sim.settings import TrialSettings
+from robocn_ros.estimation.margin_watch import MarginWatch, StabilitySettings
 from robocn_ros.locomotion.command import Twist
 from robocn_ros.locomotion.reactive.force_qp import ForceDistribution
 from robocn_ros.machines.loading import load_setup
@@ -93,7 +94,7 @@ def first_told(trial, words):
     ("name", "control", "speed"), [("walker", "position", 0.12), slow("go2", "torque", 0.35)]
 )
 def test_at_a_wall_it_says_blocked_and_its_odometry_stops(setup_of, name, control, speed):
-    trial = walk(setup_of(name, control), 9, speed, terrain="kerb", terrain_height=1.0)
+    trial = walk(setup_of(name, control), 9, speed, terrain="kerb", terrain_height=0.6)
     size, stopped_at = trial.robot.standing_height, trial.truths[-1].base_position[0]
     met = next(t.time for t in trial.truths if t.base_position[0] > stopped_at - 0.1 * size)
     assert not trial.fell and met - 0.5 < first_told(trial, "blocked") < met + 2.0
@@ -143,6 +144,12 @@ def test_standing_it_steps_out_of_a_shove_and_stands_again(setup_of):
     trial = walk(setup_of("go2", "torque"), 4, 0.0, kick=1.2, kick_time=0.5, kick_heading=1.5)
     assert not trial.fell and trial.figures.steps >= 4
     assert beliefs(trial)[-1].behaviour is Behaviour.STAND
+
+
+def test_a_flying_trot_is_not_said_to_be_tipping(setup_of):
+    states, watch = beliefs(walk(setup_of("go2", "torque"), 3.5, 2.2)), MarginWatch()
+    assert any(not state.support for state in states)
+    assert not any(watch.update(state, StabilitySettings()) for state in states)
 
 
 def test_a_new_command_shows_within_a_tenth_of_a_second(setup_of):

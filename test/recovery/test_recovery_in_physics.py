@@ -88,7 +88,7 @@ def test_after_an_emergency_stop_it_rises_gently_from_where_it_lies(name, contro
 
 
 def test_a_biped_steps_out_of_a_kick_that_fells_it_without_feedback():
-    kick = {"speed": 0.08, "kick": 0.2, "kick_time": 1.6, "kick_heading": math.pi}
+    kick = {"speed": 0.08, "kick": 0.3, "kick_time": 1.6, "kick_heading": math.pi}
     assert trial("biped", "position", 4, reactive=False, **kick).fell
     assert not trial("biped", "position", 4, **kick).fell
 

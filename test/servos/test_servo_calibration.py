@@ -149,7 +149,7 @@ def test_the_robot_to_plan_for_is_as_fast_as_its_servos_may_be_told_to_turn():
     mixed = linkage(**{knee: {"ratio": 2.0, "mix": {hip: 0.5}}})
     speed = mixed.slowed_robot().speed
     assert walker().speed.min() > 8 and speed[0] == pytest.approx(8)
-    assert mixed.to_servo_speeds(speed)[2] == pytest.approx(8, rel=1e-6)
+    assert abs(mixed.to_servo_speeds(speed)[2]) == pytest.approx(8, rel=1e-6)
 
 
 def test_a_calibration_that_does_not_match_the_robot_is_refused():

@@ -91,8 +91,10 @@ def errors(name, sensors):
 @pytest.mark.parametrize("name", ["walker", pytest.param("a1", marks=pytest.mark.slow)])
 def test_a_walking_quadruped_is_measured_truly(name):
     com, force, zmp = errors(name, "forces and imu")
+    robot, ticks = walked(name)
+    pushes = [tick.truth.contact_forces[:, 2].sum() for tick, _ in ticks if tick.truth.time >= 1]
     assert com < 0.001
-    assert force == pytest.approx(1, abs=0.02)
+    assert force == pytest.approx(np.mean(pushes) / (robot.mass * 9.81), abs=0.005)
     assert zmp < 0.010
 
 

@@ -242,6 +242,6 @@ def test_torque_motors_are_steered_in_physics(view):
 
 
 def test_a_wall_shows_as_blocked(view):
-    page = view(physics=TrialSettings(terrain="kerb", terrain_height=1.0), cruise=[0.25, 0, 0])
+    page = view(physics=TrialSettings(terrain="kerb", terrain_height=0.6), cruise=[0.25, 0, 0])
     page.reads("doing", "blocked")
     assert page.report()["alarm"]

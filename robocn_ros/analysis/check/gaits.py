@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,9 @@ from robocn_ros.locomotion.envelope.sampling import MARCH, finish, sample_gait_c
 from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings
 from robocn_ros.locomotion.legged import LeggedMotion
 from robocn_ros.locomotion.motion import LONGEST_STEP, Motion
+from robocn_ros.locomotion.reactive.speeds import TopSpeed, top_speeds
+from robocn_ros.locomotion.reactive.switch import reactive_build
+from robocn_ros.locomotion.recovery.righting import plan_righting
 from robocn_ros.machines.machine import Machine
 from robocn_ros.model.robot import Robot
 from robocn_ros.runtime.loop import ControlLoop
@@ -28,13 +31,6 @@ _TOO_FAST = 20.0  # m/s or rad/s
 _SETTLING = 6.0  # s
 _LONGEST_CYCLE = 10.0  # s
 _CRAWL = 0.1  # leg lengths a second
-
-
-class TopSpeed(NamedTuple):
-    """A top speed in m/s or rad/s, and what stops it there."""
-
-    most: float
-    limit: str
 
 
 class Samples(NamedTuple):
@@ -150,15 +146,27 @@ class GaitCheck:
     samples: Samples | None
     joints: Mapping[str, JointUse]
 
+    @property
+    def moves(self) -> bool:
+        """Whether it has a safe speed in any direction."""
+        return any(speed.most for speed in self.speeds.values())
+
 
 @dataclass(frozen=True)
 class Check:
-    """A robot and every gait that it has. `gait` is the configured one, which `trial` walked."""
+    """A robot and every gait that it has. `gait` is the configured one, which `trial` walked.
+
+    Attributes:
+        reactive: The speeds with an IMU; None if the reactive walker would not walk it.
+        gets_up: For each way of lying, whether it can; None if it has under four legs.
+    """
 
     robot: Robot
     gait: str
     gaits: Mapping[str, GaitCheck]
     trial: PhysicsCheck | None = None
+    reactive: Mapping[str, TopSpeed] | None = None
+    gets_up: Mapping[str, bool] | None = None
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -189,10 +197,20 @@ def check_robot(
             gaits[name] = _check_gait(machine, robot, motion, settings, name)
         except SettingsError as error:
             gaits[name] = GaitCheck(error.problems, (), {}, {}, None, {})
+    build = reactive_build(robot, settings) if isinstance(motion, LeggedMotion) else None
+    reactive = build and top_speeds(build)
+    if reactive and (settings.control == "torque" or settings.reactive):
+        # It will not walk by preview, so those speeds would mislead.
+        gaits = {
+            name: replace(gait, speeds=reactive) if gait.moves else gait
+            for name, gait in gaits.items()
+        }
     gait, walked = gaits[settings.gait], None
     if trial and robot.legs and (ahead := gait.speeds.get("forward")) and ahead.most:
-        walked = physics_check(robot, motion, settings, ahead.most, gait.resolved["frequency"])
-    return Check(robot, settings.gait, gaits, walked)
+        speed = min(ahead, reactive["forward"]).most if reactive else ahead.most
+        walked = physics_check(robot, motion, settings, speed, gait.resolved["frequency"])
+    gets_up = finish(plan_righting(robot)).rises_from() if len(robot.legs) > 2 else None
+    return Check(robot, settings.gait, gaits, walked, reactive, gets_up)
 
 
 def _check_gait(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from robocn_ros.analysis.check.footprint import footprint
 from robocn_ros.analysis.check.gaits import Check, GaitCheck
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.state import NO_SUPPORT
+from robocn_ros.locomotion.reactive.speeds import TopSpeed
 from robocn_ros.model.discovery.body_frame import axis_name
 from robocn_ros.model.robot import Leg, Robot
 
@@ -59,15 +60,23 @@ def check_data(check: Check) -> dict[str, Any]:
         "default_gait": check.gait,
         "footprint": _footprint(check),
         "gaits": {name: _gait_data(gait) for name, gait in check.gaits.items()},
+        "reactive": check.reactive and _speed_data(check.reactive),
+        "gets_up_from": check.gets_up,
+    }
+
+
+def _speed_data(speeds: Mapping[str, TopSpeed]) -> dict[str, Any]:
+    return {
+        "max_speed": 0.0,
+        **{_SPEED_KEYS[way]: speed.most for way, speed in speeds.items()},
+        "limited_by": {way: speed.limit for way, speed in speeds.items()},
     }
 
 
 def _gait_data(gait: GaitCheck) -> dict[str, Any]:
     samples = gait.samples
     return {
-        "max_speed": 0.0,
-        **{_SPEED_KEYS[way]: speed.most for way, speed in gait.speeds.items()},
-        "limited_by": {way: speed.limit for way, speed in gait.speeds.items()},
+        **_speed_data(gait.speeds),
         "margin": None if samples is None else _least(samples.margins),
         "zmp_margin": None if samples is None else _least(samples.zmp_margins),
         "problems": list(gait.problems),
@@ -143,6 +152,7 @@ def check_text(check: Check) -> str:
     if corners := _footprint(check):
         lines += _section(f"Footprint in {check.gait} at full speed, for Nav2", [str(corners)])
     lines += _joint_table(check)
+    lines += _section("After a fall", _getting_up(check))
     if (trial := check.trial) and not check.problems:
         made = "stayed up" if trial.speed is None else f"made {trial.speed:.3f} m/s"
         told = f"Told to walk at {trial.command:.3f} m/s for {trial.seconds:.1f} s, it {made}."
@@ -169,12 +179,30 @@ def _leg_table(robot: Robot) -> list[str]:
     return lines
 
 
+def _always_reactive(check: Check) -> bool:
+    return any(gait.speeds is check.reactive for gait in check.gaits.values())
+
+
+def _pace(check: Check) -> str:
+    """The speed of the rehearsal, which is always the preview planner's."""
+    return "the preview planner's full speed" if _always_reactive(check) else "full speed"
+
+
+def _getting_up(check: Check) -> list[str]:
+    if check.gets_up is None:
+        return ["A biped cannot get up by itself."] if check.robot.legs else []
+    can = [lie for lie, rises in check.gets_up.items() if rises]
+    cannot = [lie for lie in check.gets_up if lie not in can]
+    said = [f"With an IMU it can get up from its {', '.join(can)}."] * bool(can)
+    return said + [f"Its joints cannot roll it off its {', '.join(cannot)}."] * bool(cannot)
+
+
 def _gait_table(check: Check) -> list[str]:
     ways = [way for way in _SPEED_KEYS if any(way in gait.speeds for gait in check.gaits.values())]
     rows = [["gait", *ways, "margin", "ZMP", "limited by" if ways else ""]]
     rows.append(["", *("rad/s" if way == "turning" else "m/s" for way in ways), "mm", "mm", ""])
     for name, gait in check.gaits.items():
-        moves = any(speed.most for speed in gait.speeds.values())
+        moves = gait.moves
         speeds = [
             f"{gait.speeds[way].most:.3f}" if moves and way in gait.speeds else "-" for way in ways
         ]
@@ -186,7 +214,11 @@ def _gait_table(check: Check) -> list[str]:
             ahead = gait.speeds["forward"]
             limit = (ahead if ahead.most else gait.speeds["sideways"]).limit
         rows.append([name, *speeds, *margins, limit])
-    title = "Safe speeds, and the least margins at full speed" if ways else "Least margins"
+    reactive = check.reactive
+    if reactive and ways and not (check.problems or _always_reactive(check)):
+        speeds = [f"{reactive[way].most:.3f}" for way in ways]
+        rows.append(["with IMU", *speeds, "-", "-", reactive["forward"].limit])
+    title = f"Safe speeds, and the least margins at {_pace(check)}" if ways else "Least margins"
     return ["", title, *_table(rows, "<" + ">" * (len(ways) + 2) + "<")]
 
 
@@ -210,7 +242,7 @@ def _joint_table(check: Check) -> list[str]:
         return " ".join("   -" if s is None else f"{100 * s:4.0f}" for s in gait.joints[joint])
 
     rows = [["", *gaits], *([name, *(cell(g, name) for g in gaits.values())] for name in names)]
-    title = "Joint use at full speed: per cent of range, speed and torque"
+    title = f"Joint use at {_pace(check)}: per cent of range, speed and torque"
     if uses and all(use.torque is None for use in uses.values()):
         title += ", which is not modelled"
     return ["", title, *_table(rows, "<" + ">" * len(gaits))] if names and gaits else []

@@ -49,6 +49,10 @@ class ServoFeedforward:
         self._mean_sag, self._mean_error = self._sag.copy(), self._sag.copy()
         self._scale = 1.0
 
+    def forget_lean(self) -> None:
+        """Stop making up for a lean that ended with the last walk."""
+        self._raised = [0.0] * len(self._raised)
+
     def learn(self, servo_errors: Floats, dt: float) -> None:
         """Correct the stiffness and the weight from each servo's command less its position.
 

@@ -19,8 +19,9 @@ from robocn_ros.locomotion.reactive.targets import BodyTarget, Sensed
 from robocn_ros.terrain.felt import FeltGround
 
 # Lengths are in hip heights, times in beats and speeds in √(gH).
-_ACCELERATION, _SERVO_ACCELERATION = 0.25, 0.07
-_BRAKING = 1.6  # times as hard
+_ACCELERATION = 0.25
+_SERVO_ACCELERATION = 0.07  # of the speed that the joints can give a foot
+_BRAKING, _SERVO_BRAKING = 1.6, 2.5  # times as hard
 _LEASH = 0.2  # how far the target may run ahead of the robot
 _TURN_LEASH = 0.3  # rad
 _GROUND_LAG, _VELOCITY_LAG = 0.7, 0.1
@@ -126,7 +127,7 @@ class BodyPlanner:
         most /= build.beat
         self._turn += clamp(twist.wz - self._turn, -(spin := most * dt / abs(build.homes[0])), spin)
         if abs(asked) < abs(self._velocity):
-            most *= _BRAKING
+            most *= _BRAKING if build.torque else _SERVO_BRAKING
         else:
             most /= 1.0 + abs(self._velocity) / build.speed
         before = self._velocity

@@ -12,41 +12,43 @@ from robocn_ros.locomotion.reactive.build import Build
 _RUNNING, _WALKING = 1.6, 0.55
 _SIDEWAYS = 0.5  # of the forward speed's
 _TURNING = 0.35  # at the feet
-_JOINT_SHARE = 0.4  # A swinging foot moves under the body at least twice as fast as it goes.
+_JOINT_SHARE = 0.4  # A swinging foot moves under the body over twice as fast as it goes.
 
 
-class Speed(NamedTuple):
+class TopSpeed(NamedTuple):
     """A top speed in m/s or rad/s, and what stops it there."""
 
     most: float
     limit: str
 
 
-def top_speeds(build: Build) -> dict[str, Speed]:
+def top_speeds(build: Build) -> dict[str, TopSpeed]:
     """By direction: forward, backward, sideways and turning."""
-    stride = Speed(_WALKING * build.speed, "the stride of a gait with no flight")
+    stride = TopSpeed(_WALKING * build.speed, "the stride of a gait with no flight")
     if build.torque:
         running = _RUNNING * min(1.0, (0.33 / build.load) ** 1.5)
         cause = (
             "the stride of a flying trot" if running == _RUNNING else "the joints' effort limits"
         )
-        stride = Speed(max(running, 0.75) * build.speed, cause)
+        stride = TopSpeed(max(running, 0.75) * build.speed, cause)
     along, across = (
-        Speed(_JOINT_SHARE * rate, f"{joint}'s speed") for rate, joint in build.rates[:2]
+        TopSpeed(_JOINT_SHARE * rate, f"{joint}'s speed") for rate, joint in build.rates[:2]
     )
     forward = min(stride, along)
-    sideways = min(Speed(_SIDEWAYS * min(stride.most, build.speed), "the sideways stride"), across)
-    turning = min(Speed(_TURNING * build.speed, "the turning stride"), along)
+    sideways = min(
+        TopSpeed(_SIDEWAYS * min(stride.most, build.speed), "the sideways stride"), across
+    )
+    turning = min(TopSpeed(_TURNING * build.speed, "the turning stride"), along)
     if build.sidesteps:
         turning = min(turning, across)
     else:
-        sideways = Speed(0.0, "legs that cannot sidestep")
-        turning = Speed(turning.most / 2, "the skid of legs that cannot sidestep")
+        sideways = TopSpeed(0.0, "legs that cannot sidestep")
+        turning = TopSpeed(turning.most / 2, "the skid of legs that cannot sidestep")
     turning = turning._replace(most=turning.most / max(map(abs, build.homes)))
     return {"forward": forward, "backward": forward, "sideways": sideways, "turning": turning}
 
 
-def limited(twist: Twist, speeds: dict[str, Speed]) -> tuple[Twist, list[Notice]]:
+def limited(twist: Twist, speeds: dict[str, TopSpeed]) -> tuple[Twist, list[Notice]]:
     """`twist`, scaled along its own direction to fit, and the notices that say so."""
     notices = []
     if twist.vy and not speeds["sideways"].most:

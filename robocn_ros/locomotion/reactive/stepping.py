@@ -25,15 +25,15 @@ from robocn_ros.locomotion.reactive.step import Contact, Step
 _CATCH = 1.0  # the gain on the error in velocity
 _CLOSING = 0.3  # and on the error in place
 _DIAGONAL = 0.7
-_SLUGGISH, _PLAIN_CATCH = (1.3, 2.0), 0.4
+_SLUGGISH, _PLAIN_CATCH = (1.3, 2.0), 0.4  # swings too long to balance by, and the gain then
 _SERVO_BRISK = (0.14, 0.4)
-_CRUISING = (0.1, 0.22)
-_LONGEST_SWING = (2.0, 1.2)
-_SPARE = 0.4
-_ALARM, _CALM = (0.2, 0.35), 3.0
-_SETTLING = 0.2
-_BASE = 0.3
-_LINGER = 20.0
+# Fast steps on stiff servos shake the body, and footholds that chase the shaking make it worse.
+# So between these speeds the feedback fades, until an error of `_ALARM` calls it back.
+_CRUISING, _ALARM = (0.1, 0.22), (0.2, 0.35)
+_CRUISING_FADES, _ALARM_FADES = 20.0, 3.0
+_CRUISING_AGILITY, _CRUISING_STANCE = 0.3, 0.2
+_LONGEST_SWING = (2.0, 1.2)  # on two feet: when slow, and when cruising
+_SPARE = 0.4  # of the joints' speed, which the stride takes from the lift
 _HORIZON = 1.2  # how far ahead the pendulum is believed
 _FURTHEST = 0.55  # that a foot lands from its home
 _STANCE = 1.15  # swings, in the quickest gait
@@ -105,7 +105,7 @@ class Stepper:
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
         self._swing = self._stance = self._lift = 1.0
-        self._shove = self._alarm = self._cruising = 0.0
+        self._shove = self._alarm = self._cruising = self._calm = 0.0
         self._line: tuple[complex, float, float] | None = None
 
     @property
@@ -171,18 +171,8 @@ class Stepper:
         )
         ratio = _STANCE
         if not build.torque:
-            pace = abs(travel.wanted) + abs(travel.turn * build.homes[0])
-            self._cruising = cruising = max(_share(pace / build.speed, _CRUISING), self._cruising - dt / build.beat / _LINGER)
-            slow, quick = _LONGEST_SWING
-            if len(self.steps) * schedule.duty < 2.5:
-                self._swing = min(self._swing, (slow + (quick - slow) * cruising) * build.beat)
-            spare = 1.0 - _SPARE * cruising * min(2.0 * pace / build.rates[0][0], 1.0)
-            self._lift = min(self._lift, build.lift_rate * spare * self._swing)
-            alarm = _share(abs(travel.velocity - travel.wanted) / build.speed, _ALARM)
-            self._alarm = max(alarm, self._alarm - dt / build.beat / _CALM)
-            calm = cruising * (1.0 - self._alarm)
-            self.agility = (1.0 - _share(self._swing / build.beat, _SLUGGISH)) * (1.0 - calm*(1-_BASE))
-            ratio += _SETTLING * calm
+            self._fit_to_servos(dt, schedule, travel)
+            ratio += _CRUISING_STANCE * self._calm
         if 0.61 < schedule.duty < 1.0:
             ratio = schedule.duty / (1.0 - schedule.duty)
         # A foot that lands far ahead, to catch a shove, has further to travel.
@@ -192,6 +182,24 @@ class Stepper:
         flying = build.torque * _share(fastest / build.speed, _FLYING)
         self._stance = max(stance, self._swing * (1.08 - 0.68 * flying))
         self.duty = self._stance / (self._stance + self._swing)
+
+    def _fit_to_servos(self, dt: float, schedule: GaitSchedule, travel: Travel) -> None:
+        """Slow joints lower the step before they lengthen it, and speed calms the feedback."""
+        build, beats = self._build, dt / self._build.beat
+        pace = abs(travel.wanted) + abs(travel.turn * build.homes[0])
+        error = abs(travel.velocity - travel.wanted)
+        self._cruising = cruising = max(
+            _share(pace / build.speed, _CRUISING), self._cruising - beats / _CRUISING_FADES
+        )
+        self._alarm = max(_share(error / build.speed, _ALARM), self._alarm - beats / _ALARM_FADES)
+        self._calm = cruising * (1.0 - self._alarm)
+        if len(self.steps) * schedule.duty < 2.5:
+            slow, quick = _LONGEST_SWING
+            self._swing = min(self._swing, (slow + (quick - slow) * cruising) * build.beat)
+        spare = 1.0 - _SPARE * cruising * min(2.0 * pace / build.rates[0][0], 1.0)
+        self._lift = min(self._lift, build.lift_rate * spare * self._swing)
+        nimble = 1.0 - _share(self._swing / build.beat, _SLUGGISH)
+        self.agility = nimble * (1.0 - self._calm * (1.0 - _CRUISING_AGILITY))
 
     def _join(self, schedule: GaitSchedule, travel: Travel, touches: Sequence[Touch]) -> None:
         """Set the clock to where this schedule best carries on from the legs as they are."""
@@ -277,8 +285,8 @@ class Stepper:
         """Where the foot should land, if the ground there is good."""
         step, build, haste = self.steps[leg], self._build, self.haste
         beat, half, left = build.beat, self._stance / 2, (1.0 - step.through) * step.duration
-        calm = self._cruising * (1.0 - self._alarm)
-        velocity = travel.velocity + (travel.wanted - travel.velocity) * calm
+        error = (travel.velocity - travel.wanted) * (1.0 - self._calm)
+        velocity = travel.wanted + error
         place = travel.place + velocity * left
         if self._line is not None:
             # Across a line of two feet, the body falls as a pendulum until touchdown.
@@ -294,9 +302,10 @@ class Stepper:
         steady = 1.0 - self._stance / beat / math.expm1(self._stance / beat)
         steady += (half / beat - steady) * haste
         offset = beat * (steady * travel.wanted + _CATCH * (velocity - travel.wanted))
-        ahead = (self._stance - self._swing) / 2 + beat * math.tanh(self._swing / beat / 2)
-        ahead = ahead if len(self.steps) == 4 else half
-        plain = travel.wanted * ahead + _PLAIN_CATCH * (1.0 - calm) * beat * (travel.velocity - travel.wanted)
+        ahead = half
+        if len(self.steps) == 4:  # On two feet the body slows as it vaults over them.
+            ahead += beat * math.tanh(self._swing / beat / 2) - self._swing / 2
+        plain = travel.wanted * ahead + _PLAIN_CATCH * beat * error
         offset = plain + (offset - plain) * self.agility
         offset -= 1j * travel.turn * velocity * beat * beat + _CLOSING * travel.behind
         if not build.sidesteps:

@@ -27,7 +27,7 @@ from robocn_ros.locomotion.reactive.body import BodyPlanner
 from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.footholds import MapReader, Outlook
 from robocn_ros.locomotion.reactive.servo import ServoActuation
-from robocn_ros.locomotion.reactive.speeds import Speed, limited, top_speeds
+from robocn_ros.locomotion.reactive.speeds import TopSpeed, limited, top_speeds
 from robocn_ros.locomotion.reactive.step import Contact
 from robocn_ros.locomotion.reactive.stepping import Stepper, Travel
 from robocn_ros.locomotion.reactive.targets import Actuation, BodyTarget, Sensed
@@ -60,7 +60,7 @@ class ReactiveWalker(Motion):
         self._gaits = standard_gaits(len(robot.legs))
         self._quickest = schedule_of(self._gaits[_QUICKEST[len(robot.legs)]])
         self._speeds = top_speeds(build)
-        stairs = Speed(_ON_STAIRS[build.torque] * build.speed, "the steps ahead")
+        stairs = TopSpeed(_ON_STAIRS[build.torque] * build.speed, "the steps ahead")
         self._stair_speeds = self._speeds | {
             way: min(self._speeds[way], stairs) for way in ("forward", "backward", "sideways")
         }

@@ -34,6 +34,7 @@ TOPIC = "fallen"
 # shove that is being caught may roll it past the smaller tilt for a moment.
 _TILTS = ((math.radians(65), 0.03), (math.radians(50), 0.7))
 _GIVEN_WAY = 0.65  # of the commanded depth of the lowest foot
+_SUNK = 0.5  # of the height meant for the hips
 _GIVING_WAY = 0.1  # s
 _YIELDING = 0.15  # s: how fast a servo's target follows a joint that is pushed
 
@@ -119,21 +120,36 @@ class FallDetector:
         return False
 
     def collapsed(self, now: Situation, last: State) -> bool:
-        """Whether every leg has folded far past its command. Ask once a tick."""
-        joints, motors = measured_joints(now), last.motors
+        """Whether every leg has folded far past what was meant. Ask once a tick."""
+        joints = measured_joints(now)
         is_low = (
             joints is not None
-            and motors is not None
             and now.measurement.imu is not None
             and len(self._robot.legs) > 2
-            and np.abs(joints - motors.positions)[self._robot.actuated].max() > 0.3
-            and max(self._depths(joints)) < _GIVEN_WAY * max(self._depths(motors.positions))
+            and (self._past_command(joints, last) or self._sunk(now, joints, last))
         )
         self._low = self._low + now.dt if is_low else 0.0
         if self._low >= _GIVING_WAY:
             self._low = 0.0
             return True
         return False
+
+    def _past_command(self, joints: Floats, last: State) -> bool:
+        return (
+            last.motors is not None
+            and np.abs(joints - last.motors.positions)[self._robot.actuated].max() > 0.3
+            and max(self._depths(joints)) < _GIVEN_WAY * max(self._depths(last.motors.positions))
+        )
+
+    def _sunk(self, now: Situation, joints: Floats, last: State) -> bool:
+        """Under force control the targets follow the joints down, so ask where the body is."""
+        if now.estimate is None or last.behaviour not in (Behaviour.STAND, Behaviour.WALK):
+            return False
+        robot, meant = self._robot, last.reference
+        hips = meant.base_position[2] - meant.ground_height
+        hips += robot.hip_height - robot.standing_height
+        low = meant.base_position[2] - now.estimate.base_position[2] > 0.2 * hips
+        return low and max(self._depths(joints)) < _SUNK * hips
 
 
 class Limp(Motion):

@@ -30,7 +30,7 @@ _ROUNDING = 0.25  # beats: the lag that takes the corners off the joints' paths
 _SETTLING = 4.0  # beats to wait at most for the body to stop rolling
 _ROLLING = 0.15  # radians a beat
 _NEAR = 0.3  # rad: of the roll that was foreseen, or of a joint's target
-_LEAD = 0.4  # rad: a target waits for a joint that is this far behind
+_LEAD, _ROLLING_LEAD = 0.25, 0.4  # rad: a target waits for a joint that is this far behind
 _STALLED = 1.5  # s
 _PATIENCE = 18.0  # s of rolling
 
@@ -203,7 +203,8 @@ class GetUp(Motion):
         held = lead
         if joints is not None:
             # Motors that get their power back must not find a target that has run far ahead.
-            held = np.where(robot.actuated, np.clip(lead, joints - _LEAD, joints + _LEAD), lead)
+            most = _ROLLING_LEAD if self._stage is _Stage.ROLL else _LEAD
+            held = np.where(robot.actuated, np.clip(lead, joints - most, joints + most), lead)
         self._lead = lead if self._stage is _Stage.ROLL else held
         is_held = not np.array_equal(self._lead, lead)
         self._stalled_for = self._stalled_for + dt if is_held or self._waited > _STALLED else 0.0

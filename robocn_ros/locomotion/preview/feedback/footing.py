@@ -20,7 +20,7 @@ _YIELDING = 0.04  # s: the lag with which a loaded sole's targets follow it
 _DRIFT = 0.05  # s
 
 
-class Footing:
+class FootCorrection:
     """What feedback adds to one foot's plan.
 
     Attributes:

@@ -20,7 +20,7 @@ from robocn_ros.locomotion.envelope.sampling import PlannerParts
 from robocn_ros.locomotion.footsteps.contact_phase import ContactPhase, GaitParameters
 from robocn_ros.locomotion.gait.swing import FootPose
 from robocn_ros.locomotion.preview.dcm_planner import DcmPlanner
-from robocn_ros.locomotion.preview.feedback.footing import Footing
+from robocn_ros.locomotion.preview.feedback.footing import FootCorrection
 from robocn_ros.locomotion.preview.feedback.step_adjustment import StepAdjuster
 from robocn_ros.locomotion.preview.feedback.tracking import Tracker, TrackingErrors
 from robocn_ros.locomotion.preview.pose import Pose, Sway
@@ -53,7 +53,7 @@ class Stabilizer:
     def __init__(self, parts: PlannerParts, plan: DcmPlanner) -> None:
         self._parts, self._size = parts, parts.lipm.hip_height
         self._tracker, self._adjuster = Tracker(parts), StepAdjuster(parts)
-        self._feet = [Footing(parts.lipm) for _ in parts.robot.legs]
+        self._feet = [FootCorrection(parts.lipm) for _ in parts.robot.legs]
         self._body, self._velocity = plan.body, plan.body_velocity
         self._acceleration = self._latest = self._aside = self._edge = 0j
         self._level = self._rise = self._care = 0.0

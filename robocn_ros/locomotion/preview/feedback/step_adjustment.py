@@ -51,7 +51,7 @@ class Adjustment(NamedTuple):
     needed: bool
 
 
-class Box(NamedTuple):
+class Bounds(NamedTuple):
     """Bounds on a shift, ahead and to the left."""
 
     low: complex
@@ -81,7 +81,7 @@ class StepAdjuster:
         self._body, self._loads = parts.lipm, parts.whole_body.foot_loads
         patch = np.array(parts.lipm.patches[0])
         self._sole = complex(patch.real.max(), patch.imag.max())
-        self._ankle = Box(-_ANKLE_SHARE * self._sole, _ANKLE_SHARE * self._sole)
+        self._ankle = Bounds(-_ANKLE_SHARE * self._sole, _ANKLE_SHARE * self._sole)
         speed = np.median(parts.robot.speed[list(parts.robot.legs[0].joints)])
         self._quickest = max(_QUICKEST_SWING * parts.lipm.beat, _SWING_TRAVEL / float(speed))
 
@@ -94,7 +94,7 @@ class StepAdjuster:
 
     def reach(self, way: complex) -> float:
         """How far a sole extends from its middle in a direction, ahead and to the left."""
-        return abs(Box(-self._sole, self._sole).nearest(way / abs(way) * abs(self._sole)))
+        return abs(Bounds(-self._sole, self._sole).nearest(way / abs(way) * abs(self._sole)))
 
     def insides(self, facing: complex) -> list[complex]:
         """Where on each sole to bear the weight, from its middle."""
@@ -171,18 +171,18 @@ class StepAdjuster:
         )
         return future, [steps[landing] for landing in landings]
 
-    def _room(self, leg: int, knot: Knot, facing: complex) -> Box:
+    def _room(self, leg: int, knot: Knot, facing: complex) -> Bounds:
         """How far a foothold may move: within reach, and clear of the leg beside it."""
         body = self._body
         most = _LONGEST * body.hip_height * 2 / len(body.homes)
         if not body.sidesteps:
-            return Box(complex(-most), complex(most))
+            return Bounds(complex(-most), complex(most))
         apart = (knot.footholds[leg].place - knot.footholds[leg ^ 1].place) / facing
         clear = max(2.3 * self._sole.imag, _NARROWEST * body.hip_height)
         inward = max(abs(apart.imag) - clear, 0.0)
         stride = apart.real / 2  # A step that is long already has less to add.
         low, high = (-inward, most) if apart.imag > 0.0 else (-most, inward)
-        return Box(complex(-most - stride, low), complex(most - stride, high))
+        return Bounds(complex(-most - stride, low), complex(most - stride, high))
 
 
 def _mean(
