@@ -27,11 +27,11 @@ _CLOSING = 0.3  # and on the error in place
 _DIAGONAL = 0.7
 _SLUGGISH, _PLAIN_CATCH = (1.3, 2.0), 0.4  # swings too long to balance by, and the gain then
 _SERVO_BRISK = (0.14, 0.4)
-# Fast steps on stiff servos shake the body, and footholds that chase the shaking make it worse.
-# So between these speeds the feedback fades, until an error of `_ALARM` calls it back.
+# Fast steps on stiff servos jolt the body, and footholds that chase the jolts make it worse. So
+# between these speeds the feedback along the way fades, until an error of `_ALARM` calls it back.
 _CRUISING, _ALARM = (0.1, 0.22), (0.2, 0.35)
 _CRUISING_FADES, _ALARM_FADES = 20.0, 3.0
-_CRUISING_AGILITY, _CRUISING_STANCE = 0.3, 0.2
+_CRUISING_STANCE = 0.2  # swings, added
 _LONGEST_SWING = (2.0, 1.2)  # on two feet: when slow, and when cruising
 _SPARE = 0.4  # of the joints' speed, which the stride takes from the lift
 _HORIZON = 1.2  # how far ahead the pendulum is believed
@@ -198,8 +198,7 @@ class Stepper:
             self._swing = min(self._swing, (slow + (quick - slow) * cruising) * build.beat)
         spare = 1.0 - _SPARE * cruising * min(2.0 * pace / build.rates[0][0], 1.0)
         self._lift = min(self._lift, build.lift_rate * spare * self._swing)
-        nimble = 1.0 - _share(self._swing / build.beat, _SLUGGISH)
-        self.agility = nimble * (1.0 - self._calm * (1.0 - _CRUISING_AGILITY))
+        self.agility = 1.0 - _share(self._swing / build.beat, _SLUGGISH)
 
     def _join(self, schedule: GaitSchedule, travel: Travel, touches: Sequence[Touch]) -> None:
         """Set the clock to where this schedule best carries on from the legs as they are."""
@@ -285,7 +284,9 @@ class Stepper:
         """Where the foot should land, if the ground there is good."""
         step, build, haste = self.steps[leg], self._build, self.haste
         beat, half, left = build.beat, self._stance / 2, (1.0 - step.through) * step.duration
-        error = (travel.velocity - travel.wanted) * (1.0 - self._calm)
+        error = travel.velocity - travel.wanted
+        way = cmath.rect(1.0, cmath.phase(travel.wanted))
+        error -= way * (error / way).real * self._calm
         velocity = travel.wanted + error
         place = travel.place + velocity * left
         if self._line is not None:
