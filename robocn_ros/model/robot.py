@@ -140,8 +140,13 @@ class Robot:
 
     @property
     def standing_height(self) -> float:
-        """L, the root link's height above the ground in the stance. Needs legs."""
+        """The root link's height in the stance, which is 0 if it is on the ground. Needs legs."""
         return float(np.mean([leg.radius - leg.home[2] for leg in self.legs]))
+
+    @property
+    def unit_length(self) -> float:
+        """L: the standing height, unless there are no legs or the root link is near the ground."""
+        return max(self.standing_height, 0.5 * self.size) if self.legs else self.size
 
     @property
     def actuated_names(self) -> list[str]:

@@ -149,7 +149,7 @@ class Gamepad:
             speed = speed or _FULL_SPEED_WITHOUT_LEGS * math.sqrt(GRAVITY * size)
             limits = Twist(speed, speed, math.inf)
         else:
-            size, limits = self._arbiter.robot.standing_height, mobility.speeds
+            size, limits = self._arbiter.robot.unit_length, mobility.speeds
             speed = speed or size / (GAMEPAD_TIMEOUT + _STOPPING_DELAYS * mobility.delay)
         shares = [sticks.get(name, 0.0) for name in Twist._fields]
         together = max(1.0, sum(map(abs, shares)))

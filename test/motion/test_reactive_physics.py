@@ -163,7 +163,6 @@ def test_a_new_command_shows_within_a_tenth_of_a_second(setup_of):
 @pytest.mark.parametrize(
     ("name", "control", "speed", "condition"),
     [
-        slow("walker", "position", 0.12, {"senses": "pwm", "kick": 0.5}),
         slow("walker", "position", 0.2, {"payload": 1.41}),
         slow("walker", "position", 0.2, {"friction": 0.4}),
         slow("go2", "torque", 0.8, {"payload": 3.2}),
@@ -174,3 +173,19 @@ def test_it_walks_where_its_model_is_wrong(setup_of, name, control, speed, condi
     trial = walk(setup_of(name, control), 8, speed, **condition)
     assert not trial.fell and trial.between(6, 8).speed == pytest.approx(speed, rel=0.1)
     assert first_told(trial, "tipping") == first_told(trial, "blocked") == math.inf
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("condition", [{"kick": 0.8}, {"terrain": "kerb", "terrain_height": 0.04}])
+def test_with_no_joint_feedback_it_stays_up_though_its_speed_is_rough(setup_of, condition):
+    trial = walk(setup_of("walker", "position"), 14, 0.12, senses="pwm", **condition)
+    assert not trial.fell and trial.between(4, 14).speed == pytest.approx(0.12, rel=0.5)
+
+
+@pytest.mark.parametrize("twist", [(0, 0.04, 0), slow((0, 0, 0.3))])
+def test_slow_servos_keep_the_body_level_at_a_crawl(setup_of, twist):
+    def operator(run):
+        run.loop.arbiter.drive(Twist(*twist))
+
+    trial = walk(setup_of("pocket_dog", "position", joint_speed=3.2), 5, 0.0, operator)
+    assert trial.figures.tilt < 6 and trial.figures.steps > 20

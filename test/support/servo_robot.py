@@ -24,7 +24,7 @@ def mountings(first_address=1, travel=5.2, robot=None):
     """Servos that sit near the middle of their travel when the robot stands."""
     robot, servos = robot or walker(), {}
     for index, name in enumerate(robot.joint_names):
-        sign, off_centre = (1, -1, -1, 1, 1)[index % 5], 0.01 * (index - 6)
+        sign, off_centre = (1, -1, -1, 1, 1)[index % 5], 0.01 * (index % 13 - 6)
         stance, reach = robot.stance[index], travel / 2 - 0.1
         limits = (max(robot.lower[index], stance - reach), min(robot.upper[index], stance + reach))
         servos[name] = Servo(

@@ -23,7 +23,6 @@ from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.locomotion.command import Twist
 from robocn_ros.machines.loading import Setup
 from robocn_ros.model.robot import Robot
-from robocn_ros.terrain.courses.obstacles import unit_length
 from robocn_ros.terrain.height_map import HeightMap
 
 Sight = Literal["blind", "fixed", "seen"]
@@ -66,7 +65,7 @@ class Challenger:
     @property
     def unit_length(self) -> float:
         """L, in metres."""
-        return unit_length(self.robot)
+        return self.robot.unit_length
 
     @property
     def unit_speed(self) -> float:

@@ -83,7 +83,7 @@ class BodyPlanner:
 
         ground, place, self.lean = self._ground(), sensed.com - lean, lean
         self._place += wanted * dt
-        if not self._velocity:
+        if not (self._velocity or self._turn):
             home = ground.middle if stepper.standing else place
             self._place += (home - self._place) * min(1.0, dt / build.beat)
         self._place = place + shortened(self._place - place, _LEASH * build.size)

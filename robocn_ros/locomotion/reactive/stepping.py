@@ -23,7 +23,7 @@ from robocn_ros.locomotion.reactive.step import Contact, Step
 
 # Lengths are in hip heights, times in beats and speeds in √(gH).
 _CATCH = 1.0  # the gain on the error in velocity
-_CLOSING = 0.3  # and on the error in place
+_CLOSING, _SERVO_CLOSING = 0.3, 0.15  # and on the error in place
 _DIAGONAL = 0.7
 _SLUGGISH, _PLAIN_CATCH = (1.3, 2.0), 0.4  # swings too long to balance by, and the gain then
 _SERVO_BRISK = (0.14, 0.4)
@@ -32,7 +32,7 @@ _SERVO_BRISK = (0.14, 0.4)
 _CRUISING, _ALARM = (0.1, 0.22), (0.2, 0.35)
 _CRUISING_FADES, _ALARM_FADES = 20.0, 3.0
 _CRUISING_STANCE = 0.2  # swings, added
-_LONGEST_SWING = (2.0, 1.2)  # on two feet: when slow, and when cruising
+_LONGEST_SWING = (1.65, 1.2)  # on two feet: when slow, and when cruising
 _SPARE = 0.4  # of the joints' speed, which the stride takes from the lift
 _HORIZON = 1.2  # how far ahead the pendulum is believed
 _FURTHEST = 0.55  # that a foot lands from its home
@@ -308,7 +308,8 @@ class Stepper:
             ahead += beat * math.tanh(self._swing / beat / 2) - self._swing / 2
         plain = travel.wanted * ahead + _PLAIN_CATCH * beat * error
         offset = plain + (offset - plain) * self.agility
-        offset -= 1j * travel.turn * velocity * beat * beat + _CLOSING * travel.behind
+        closing = _CLOSING if build.torque else _SERVO_CLOSING
+        offset -= 1j * travel.turn * velocity * beat * beat + closing * travel.behind
         if not build.sidesteps:
             facing = cmath.rect(1.0, travel.heading)
             # What counts is how far the next line of support moves, which a step ahead can do too.

@@ -37,6 +37,7 @@ from robocn_ros.terrain.terrain import FLAT, Terrain
 # Lengths are in hip heights, times in beats and speeds in √(gH).
 _SHOVED = 0.15  # this far from the wanted velocity
 _STROLL = 0.065  # above this, any gait breaks into the quickest until the robot next stands
+_TOPPLING = 1.7  # On three feet the body does not sway, so it tips over in a longer swing.
 _UNTIDY = 0.12  # A foot this far from its home takes one more step; standing, three times as far.
 _ON_STAIRS = {True: 0.21, False: 0.1}  # the top speed there, on torque and on servos
 _LOOK_EVERY = 0.25
@@ -112,7 +113,10 @@ class ReactiveWalker(Motion):
         return self._last
 
     def _chosen(self, settings: GaitSettings) -> GaitSchedule:
-        return schedule_of(chosen_gait(self._gaits, settings, len(self._build.homes)))
+        build = self._build
+        schedule = schedule_of(chosen_gait(self._gaits, settings, len(build.homes)))
+        topples = len(build.homes) == 4 and build.swing_time(build.lift) > _TOPPLING * build.beat
+        return self._quickest if topples and schedule.steps else schedule
 
     def _servos(self) -> ServoActuation:
         return ServoActuation(self._build, self._settings.joint_stiffness, self._last)

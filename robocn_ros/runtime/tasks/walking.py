@@ -124,7 +124,7 @@ class _Journey:
     """One walk, in odom. Headings are unwrapped, so that a turn may be more than half a circle."""
 
     def __init__(self, context: TaskContext, speed: float | None) -> None:
-        self._context, self._size = context, context.robot.standing_height
+        self._context, self._size = context, context.robot.unit_length
         self._speed = speed or _USUAL_SPEED * math.sqrt(GRAVITY * self._size)
         self._radius = max(self._size, *(math.hypot(*leg.home[:2]) for leg in context.robot.legs))
         x, y, self.heading = context.state.footprint

@@ -37,7 +37,7 @@ class Plot(NamedTuple):
     @classmethod
     def ahead_of(cls, robot: Robot, chance: np.random.Generator) -> Plot:
         """One to two L beyond the front feet, and 4 L wider than the feet on each side."""
-        unit = unit_length(robot)
+        unit = robot.unit_length
         reach = robot.description.span()
         homes = [leg.home[:2].tolist() for leg in robot.legs]
         feet = np.array(homes or [[reach, unit], [-reach, -unit]])
@@ -67,11 +67,6 @@ class Plot(NamedTuple):
 
 
 Builder = Callable[[Plot, float | None], Course]
-
-
-def unit_length(robot: Robot) -> float:
-    """L, or the size of a robot that has no legs or whose root link is on the ground."""
-    return max(robot.standing_height, 0.5 * robot.size) if robot.legs else robot.size
 
 
 def kerb(plot: Plot, height: float | None) -> Course:

@@ -41,7 +41,7 @@ class Mapper:
     """
 
     def __init__(self, robot: Robot) -> None:
-        self._robot, self._size = robot, robot.standing_height
+        self._robot, self._size = robot, robot.unit_length
         self._data = robot.model.createData()
         self._filter = SelfFilter(robot)
         self._states: collections.deque[RobotState] = collections.deque()

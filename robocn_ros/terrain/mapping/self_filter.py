@@ -17,7 +17,7 @@ class SelfFilter:
     """A padded box around each rigid part, along the axes of the joint that carries it."""
 
     def __init__(self, robot: Robot) -> None:
-        model, size = robot.model, robot.standing_height
+        model, size = robot.model, robot.unit_length
         balls: dict[int, list[Floats]] = {}
         for name, link in robot.description.links.items():
             frame = model.frames[robot.link_frame(name)]

@@ -22,7 +22,7 @@ class DelayWatch(Attachment):
 
     def __init__(self, robot: Robot, now: Callable[[], float]) -> None:
         self._now = now
-        self._survived = _SURVIVED * math.sqrt(robot.standing_height / GRAVITY)
+        self._survived = _SURVIVED * math.sqrt(robot.unit_length / GRAVITY)
         self.activate()
 
     def activate(self) -> None:
