@@ -113,8 +113,8 @@ def test_it_stops_before_a_wall_or_a_drop_on_the_map(setup_of, rise):
     assert 0.3 < trial.truths[-1].foot_positions[:, 0].max() < 0.5
 
 
-@pytest.mark.parametrize(("control", "most"), [("position", 0.1), slow("torque", 0.3)])
-def test_losing_the_imu_in_mid_walk_hands_over_without_a_jump(setup_of, control, most):
+@pytest.mark.parametrize("control", ["position", slow("torque")])
+def test_losing_the_imu_in_mid_walk_hands_over_without_a_jump(setup_of, control):
     def operator(run):
         if not run.time:
             step = run.loop.step
@@ -124,7 +124,9 @@ def test_losing_the_imu_in_mid_walk_hands_over_without_a_jump(setup_of, control,
 
     trial = walk(setup_of("walker", control), 7, 0.12, operator)
     assert not trial.fell and 2.0 < first_told(trial, "IMU is lost") < 2.2
-    assert np.abs(np.diff([s.motors.positions for s in beliefs(trial)], axis=0)).max() < most
+    moves = np.abs(np.diff([s.motors.positions for s in beliefs(trial)], axis=0)).max(axis=1)
+    lost = len(moves) * 2 // 7
+    assert moves[lost:].max() <= max(moves[:lost].max(), 0.3 * (control == "torque"))
     assert np.abs(np.diff([s.base_position for s in beliefs(trial)], axis=0)).max() < 0.01
     assert trial.between(5.5, 7.0).speed == pytest.approx(0.12, rel=0.2)
 

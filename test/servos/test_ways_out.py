@@ -20,6 +20,8 @@ LAME = ("silent_servo", "rebooted_servo")
 
 
 def may_topple(walker, bus, event):
+    if walker == "torque biped":  # Motors that only damp let a quadruped sink, and a biped fall.
+        return event in (*UNREACHABLE, *LAME, "killed_gait")
     if event in UNREACHABLE:
         return walker in ("trot", "biped") or bus == "robstride"
     return event in LAME and walker == "biped"
@@ -47,7 +49,8 @@ def test_no_way_out_hides_torque_or_topples_a_robot_that_can_be_commanded():
     random.Random(0).shuffle(cases)
     chosen = itertools.islice(itertools.cycle(cases), int(os.getenv("RUNS", 16)))
     for seed, (walker, bus, event) in enumerate(chosen):
-        bus = "robstride" if walker == "torque" else bus
+        walker = "torque biped" if (walker, bus) == ("biped", "robstride") else walker
+        bus = "robstride" if "torque" in walker else bus
         outcome = way_out(walker, bus, event, 100 + seed)
         fell = outcome.tilt > TOPPLED
         runs[event] += 1

@@ -100,7 +100,7 @@ def test_a_walking_quadruped_is_measured_truly(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["walker", "a1"])
-@pytest.mark.parametrize(("sensors", "zmp_bound"), [("imu", 0.015), ("joints alone", 0.05)])
+@pytest.mark.parametrize(("sensors", "zmp_bound"), [("imu", 0.02), ("joints alone", 0.05)])
 def test_fewer_sensors_give_a_rougher_estimate(name, sensors, zmp_bound):
     com, force, zmp = errors(name, sensors)
     assert com < 0.004

@@ -20,6 +20,7 @@ WALKERS = {
     "biped": ("biped", _BLIND),
     "reactive": ("walker", _REACTIVE),
     "torque": ("walker", {**_REACTIVE, "control": "torque", "rate": 200}),
+    "torque biped": ("biped", {"cruise": [0.1, 0, 0], "control": "torque", "rate": 200}),
 }
 """Without an IMU they go flat out, and with one at a fifth of √(gL)."""
 

@@ -41,6 +41,14 @@ def test_a_path_is_kept_to_even_where_it_doubles_back():
     assert gaps.min(axis=1).max() < 0.3 * L and gaps.min(axis=0).max() < 0.3 * L
 
 
+def test_a_robot_whose_root_link_is_below_its_feet_walks_a_distance(tmp_path):
+    robot = controller(file_of("tutorial_dog", tmp_path))
+    assert robot._loop.robot.standing_height <= 0
+    task = robot.walk(0.1)
+    assert carry_out(robot, task)[-1].footprint[0] == pytest.approx(0.1, abs=0.01)
+    assert task.succeeded
+
+
 def test_legs_that_cannot_sidestep_turn_to_get_there(tmp_path):
     robot = controller(file_of("cat", tmp_path))
     assert not robot._loop.motion.mobility().speeds.vy
