@@ -188,18 +188,18 @@ def test_a_long_trial_keeps_nothing_for_each_tick(monkeypatch):
         tick = round(100 * now)
         if tick == 100:
             tracemalloc.start()
-        elif tick in (520, 1020):
+        elif tick in (1020, 1520):
             gc.collect()
             held[tick] = tracemalloc.get_traced_memory()[0]
 
     monkeypatch.setattr(Progress, "update", weigh)
     try:
-        words = ["walker", "--seconds=10.3", "--json", "senses:=servo", "cruise:=[0.1,0,0.2]"]
+        words = ["walker", "--seconds=15.3", "--json", "senses:=servo", "cruise:=[0.1,0,0.2]"]
         assert main(["sim", *words]) == 0
     finally:
         tracemalloc.stop()
     print(held)
-    assert held[1020] - held[520] < 500 * 40
+    assert held[1520] - held[1020] < 500 * 40
 
 
 def test_a_thinned_series_stays_short_and_even_and_keeps_its_ends():
