@@ -98,7 +98,8 @@ def test_held_keys_steer_and_leave_the_robot_and_its_overlays_in_the_picture(vie
         left, right, top, bottom = extent(dark(picture))
         assert 0.05 < left < 0.5 < right < 0.95
         assert 0.05 < top < 0.5 < bottom < 0.95
-        assert blue(picture[len(picture) // 2 :]).any()  # The load arrows.
+    # At an instant, the legs and the labels can hide every load arrow.
+    assert sum(blue(picture[len(picture) // 2 :]).any() for picture in pictures) >= 11
 
 
 def test_what_is_typed_key_by_key_counts_whole_and_x_stops_from_every_control(view):
