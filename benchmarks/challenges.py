@@ -1,4 +1,4 @@
-"""Speed, stop time, kick, kerb, rubble, stairs and odometry for any robots, as a table.
+"""Speed, stop time, kick, kerb, rubble, stairs, odometry and getting up for any robots, as a table.
 
     scripts/env python benchmarks/challenges.py walker go2.urdf control:=torque --seeds 20
 
@@ -35,9 +35,10 @@ SIZES = {
     "rubble": ("L", 0.2, 0.12),
     "stairs": ("L", 0.2, 0.1),
     "odometry": ("of the way", 0.03, 0.05),
+    "get_up": ("s", 12.0, 12.0),
 }
 MAPPED_STAIRS = ("L", 0.35, 0.25)
-MEASURED = {"speed": "{:.2f} V", "stop": "{:.2f} s", "odometry": "{:.1%}"}
+MEASURED = {"speed": "{:.2f} V", "stop": "{:.2f} s", "odometry": "{:.1%}", "get_up": "{:.1f} s"}
 
 
 @functools.cache

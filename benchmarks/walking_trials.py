@@ -7,19 +7,16 @@ from robocn_ros.analysis.trial.run import run_trial
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.machines.loading import load_setup
 
-CONDITIONS = [
-    "",
-    "stiffness_error:=-0.3 command_delay:=0.02",
-    "stiffness_error:=0.3 command_delay:=0.02",
-    "friction:=0.4",
-    "payload:=1.41",
-    "slope:=0.1745",
-]
+WALKS = ["walker cruise:=[0.1,0,0]", "walker gait:=trot cruise:=[0.3,0,0]"]
 TRIALS = [
-    *(f"walker cruise:=[0.1,0,0] {condition}" for condition in CONDITIONS),
-    *(f"walker gait:=trot cruise:=[0.3,0,0] {condition}" for condition in CONDITIONS),
+    *WALKS,
+    *(f"{walk} reactive:=false" for walk in WALKS),
+    f"{WALKS[1]} payload:=1.41 friction:=0.4",
+    f"{WALKS[1]} slope:=0.1745",
+    f"{WALKS[0]} senses:=pwm",
+    f"{WALKS[0]} senses:=pwm reactive:=false",
     "biped cruise:=[0.12,0,0]",
-    *(f"{bear} cruise:=[0.1,0,0]" for bear in ("bear", "polar", "panda")),
+    "bear cruise:=[0.1,0,0]",
 ]
 
 

@@ -34,6 +34,8 @@ def test_an_obstacle_is_crossed_by_the_hind_feet_and_not_round_its_side():
         ("stop", 2.0, True),
         ("stop", 0.01, False),
         ("odometry", 0.0001, False),
+        ("get_up", 12.0, True),
+        ("get_up", 1.0, False),
     ],
 )
 def test_the_easy_is_passed_and_the_impossible_is_failed(name, size, passes):

@@ -32,6 +32,7 @@ _PACE = {"torque": 0.2, "position": 0.08}  # V
 _BRISK = 2.5  # paces
 _SPEED_ERROR = 0.05
 _STILL = 0.05  # V
+_LYING, _WALKING_ON = 0.5, 3.0  # s
 _MAP_CELL, _MAP_PERIOD = 0.06, 0.2  # L, s
 
 
@@ -160,6 +161,29 @@ class Challenger:
         error = None if trial.fell else trial.figures.odometry_error
         return _judged(trial, error, error is not None and error > size and "lost")
 
+    def get_up(self, size: float, seed: int) -> Outcome:
+        """It is up within `size` seconds of the order, and walks on. The value is how long it took.
+
+        Seeds take turns to lie on the left side, the right side and the back.
+        """
+        conditions = self._conditions(seed, start_pose=("left", "right", "back")[seed % 3])
+        task, up_at = None, math.inf
+
+        def orders(run: SimulatedLoop) -> Twist | Literal["hands off"] | None:
+            nonlocal task, up_at
+            if task is None and run.time >= _LYING:
+                task = run.loop.arbiter.stand()
+            if task is None or not task.done:
+                return "hands off"
+            up_at = min(up_at, run.time)
+            return Twist(self.pace) if task.succeeded and run.time < up_at + _WALKING_ON else None
+
+        trial = self._run(conditions, _LYING + size + _WALKING_ON, orders)
+        if task is None or not task.succeeded or up_at > _LYING + size:
+            return Outcome(False, "down", None, trial)
+        slow = trial.between(up_at + _WALKING_ON / 2, math.inf).speed < 0.5 * self.pace
+        return _judged(trial, up_at - _LYING, slow and "slow")
+
     def _conditions(self, seed: int, **own: object) -> TrialSettings:
         senses = "torque" if self.setup.settings.control == "torque" else "servo"
         usual = {"friction": 0.8, "senses": senses, "seed": seed}
@@ -169,7 +193,7 @@ class Challenger:
         self,
         conditions: TrialSettings,
         seconds: float,
-        orders: Callable[[SimulatedLoop], Twist | None],
+        orders: Callable[[SimulatedLoop], Twist | Literal["hands off"] | None],
     ) -> Trial:
         """Drive as cmd_vel does, until `orders` gives None."""
         true_map: HeightMap | None = None
@@ -187,7 +211,8 @@ class Challenger:
                     true_map.grid + drift[2], true_map.resolution, true_map.origin + drift[:2]
                 )
             twist = orders(run)
-            run.loop.arbiter.drive(twist or Twist())
+            if twist != "hands off":
+                run.loop.arbiter.drive(twist or Twist())
             return twist is None
 
         settings = self.setup.settings.updated(cruise=(0.0, 0.0, 0.0))
