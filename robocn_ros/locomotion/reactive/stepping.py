@@ -44,9 +44,10 @@ _RUNNING_LIFT = 0.15
 _SKID = 0.7  # of the body's speed: a running foot has no time to match the ground's
 _LANDING = 0.88
 _EARLIEST = 0.06  # below its apex: above this a touch is a stumble, not a landing
-_SEARCH_SPEED, _SEARCH_CLOCK, _LONGEST_WAIT = 0.35, 0.3, 1.2
+_SEARCH_SPEED, _SEARCH_CLOCK, _LONGEST_WAIT = 0.55, 0.3, 1.2
 _UNLOADED = 0.2
 _SNAGGED, _EXTRA_LIFT, _WARY_FOR = 0.07, 0.19, 25.0
+_LEAST_LEAD = 0.5  # of a swing, between the halves of the legs
 _STRETCHED = 0.96  # of the reach
 
 
@@ -225,7 +226,9 @@ class Stepper:
             for step, turn in zip(steps, ahead, strict=True)
         )
         advance = dt / (self._swing + self._stance) * (_SEARCH_CLOCK if late else 1.0)
-        spent = self._spent(travel, touches) if self.haste > 0.3 else None
+        # If all the legs swung together, none would land in time.
+        rising = any(s.contact is Contact.SWING and s.through < _LEAST_LEAD for s in steps)
+        spent = self._spent(travel, touches) if self.haste > 0.3 and not rising else None
         if spent is not None:
             self.phase = frac(lifts[spent] - advance / 2)
         due = [leg for leg, lift in enumerate(lifts) if frac(lift - self.phase) < advance]
