@@ -47,7 +47,7 @@ _EARLIEST = 0.06  # below its apex: above this a touch is a stumble, not a landi
 _SEARCH_SPEED, _SEARCH_CLOCK, _LONGEST_WAIT = 0.55, 0.3, 1.2
 _UNLOADED = 0.2
 _SNAGGED, _EXTRA_LIFT, _WARY_FOR = 0.07, 0.19, 25.0
-_LEAST_LEAD = 0.5  # of a swing, between the halves of the legs
+_LEAST_LEAD = 0.5  # of a swing, between the halves of the legs in a run
 _STRETCHED = 0.96  # of the reach
 
 
@@ -180,7 +180,8 @@ class Stepper:
         self._shove = _share(abs(travel.velocity - travel.wanted) / build.speed, _BRISK)
         stroke = (STROKE + _CATCHING_STROKE * self._shove) * build.size
         stance = min(ratio * self._swing, stroke / (fastest + 1e-9))
-        flying = build.torque * _share(fastest / build.speed, _FLYING)
+        # A shove gets no flight: the legs have not thrown the body up for one.
+        flying = build.torque * _share(abs(travel.wanted) / build.speed, _FLYING)
         self._stance = max(stance, self._swing * (1.08 - 0.68 * flying))
         self.duty = self._stance / (self._stance + self._swing)
 
@@ -227,7 +228,8 @@ class Stepper:
         )
         advance = dt / (self._swing + self._stance) * (_SEARCH_CLOCK if late else 1.0)
         # If all the legs swung together, none would land in time.
-        rising = any(s.contact is Contact.SWING and s.through < _LEAST_LEAD for s in steps)
+        lead = _LEAST_LEAD if self.duty <= 0.5 else math.inf
+        rising = any(step.contact is Contact.SWING and step.through < lead for step in steps)
         spent = self._spent(travel, touches) if self.haste > 0.3 and not rising else None
         if spent is not None:
             self.phase = frac(lifts[spent] - advance / 2)
