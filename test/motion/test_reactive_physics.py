@@ -49,6 +49,8 @@ def setup_of(tmp_path_factory):
         slow("go2", "torque", "odometry", 0.03),
         slow("solo12", "torque", "kick", 1.0),
         slow("anymal_c", "torque", "kerb", 0.2),
+        slow("anymal_c", "torque", "speed", 0.7),
+        slow("solo8", "torque", "kick", 1.0),
         slow("go1", "position", "rubble", 0.12),
         slow("pocket_dog", "position", "kick", 0.6),
         slow("walker", "position", "odometry", 0.05),
@@ -57,6 +59,13 @@ def setup_of(tmp_path_factory):
 def test_a_sample_of_the_table(setup_of, name, control, challenge, size):
     outcome = getattr(Challenger(setup_of(name, control)), challenge)(size, 0)
     assert outcome.passed, (outcome.why, outcome.value)
+
+
+@pytest.mark.slow
+def test_stepping_off_a_kerb_it_never_lifts_all_four_feet(setup_of):
+    outcome = Challenger(setup_of("go1", "torque")).kerb(0.35, 1)
+    assert outcome.passed
+    assert all(state.reference.support for state in beliefs(outcome.trial))
 
 
 @pytest.mark.slow

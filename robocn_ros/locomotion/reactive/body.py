@@ -22,7 +22,7 @@ from robocn_ros.terrain.felt import FeltGround
 _ACCELERATION = 0.25
 _SERVO_ACCELERATION = 0.07  # of the speed that the joints can give a foot
 _BRAKING, _SERVO_BRAKING = 1.6, 2.5  # times as hard
-_LEASH = 0.2  # how far the target may run ahead of the robot
+_LEASH, _RUNNING_LEASH = 0.2, 0.45  # how far the target may run ahead; more at speed, on torque
 _TURN_LEASH = 0.3  # rad
 _GROUND_LAG, _VELOCITY_LAG = 0.7, 0.1
 _FOLLOWING = 0.8  # of the ground's slope
@@ -86,7 +86,8 @@ class BodyPlanner:
         if not (self._velocity or self._turn):
             home = ground.middle if stepper.standing else place
             self._place += (home - self._place) * min(1.0, dt / build.beat)
-        self._place = place + shortened(self._place - place, _LEASH * build.size)
+        leash = _LEASH + _RUNNING_LEASH * build.torque * abs(wanted) / build.speed
+        self._place = place + shortened(self._place - place, leash * build.size)
 
         share = dt / (dt + _GROUND_LAG * build.beat)
         self.slope += (ground.slope - self.slope) * share

@@ -22,7 +22,7 @@ from robocn_ros.locomotion.reactive.build import Build
 # and yaw. A trunk turns about its length most easily, so an error there matters most.
 _FORCE_WEIGHTS, _MOMENT_WEIGHTS = (1.0, 2.0), (18.0, 6.0, 3.0)
 _EVENNESS = 1e-3
-_FRICTION = 0.55  # along x and y, which is 0.78 between them
+_FRICTION = 0.45  # along x and y, which is 0.64 between them
 _LEAST_PUSH, _MOST_PUSH = 0.02, 2.0  # of the weight
 _MOST_ITERATIONS = 100  # bounds the time that a tick can take
 

@@ -12,7 +12,8 @@ from robocn_ros.locomotion.reactive.build import Build
 _RUNNING, _WALKING = 1.6, 0.55
 _SIDEWAYS = 0.5  # of the forward speed's
 _TURNING = 0.35  # at the feet
-_JOINT_SHARE = 0.4  # A swinging foot moves under the body over twice as fast as it goes.
+# A swinging foot moves under the body over twice as fast as it goes. On torque, and on servos:
+_JOINT_SHARE = {True: 0.45, False: 0.4}
 
 
 class TopSpeed(NamedTuple):
@@ -32,7 +33,8 @@ def top_speeds(build: Build) -> dict[str, TopSpeed]:
         )
         stride = TopSpeed(max(running, 0.75) * build.speed, cause)
     along, across = (
-        TopSpeed(_JOINT_SHARE * rate, f"{joint}'s speed") for rate, joint in build.rates[:2]
+        TopSpeed(_JOINT_SHARE[build.torque] * rate, f"{joint}'s speed")
+        for rate, joint in build.rates[:2]
     )
     forward = min(stride, along)
     sideways = min(

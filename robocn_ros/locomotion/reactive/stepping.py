@@ -35,7 +35,7 @@ _CRUISING_STANCE = 0.2  # swings, added
 _LONGEST_SWING = (1.65, 1.2)  # on two feet: when slow, and when cruising
 _SPARE = 0.4  # of the joints' speed, which the stride takes from the lift
 _HORIZON = 1.2  # how far ahead the pendulum is believed
-_FURTHEST = 0.55  # that a foot lands from its home
+_FURTHEST, _SERVO_FURTHEST = 0.47, 0.55  # that a foot lands from its home
 _STANCE = 1.15  # swings, in the quickest gait
 _BRISK = (0.25, 0.7)  # the speeds between which the walk turns into a run
 _FLYING = (0.5, 1.0)  # and between which it gains a flight
@@ -323,7 +323,8 @@ class Stepper:
                 own.real - _DIAGONAL * own.imag * clamp(home.real / home.imag, -2.0, 2.0)
             ) * facing
         home = build.homes[leg] * cmath.rect(1.0, travel.heading + travel.turn * (left + half))
-        return place + home + shortened(offset, _FURTHEST * build.size)
+        furthest = _FURTHEST if build.torque else _SERVO_FURTHEST
+        return place + home + shortened(offset, furthest * build.size)
 
     def _swing_on(self, dt: float, leg: int, travel: Travel, touch: Touch) -> None:
         step, build = self.steps[leg], self._build

@@ -29,6 +29,8 @@ def reactive_build(robot: Robot, settings: MachineSettings) -> Build | None:
     if settings.reactive is False or len(robot.legs) < 4 or not (point_feet and robot.serial_legs):
         return None
     build = Build(robot, settings.control == "torque")
+    if build.torque and not build.sidesteps:
+        build = Build(robot, False)  # The force QP counts on feet that can push sideways.
     return build if build.can_step else None
 
 

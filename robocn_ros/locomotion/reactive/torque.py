@@ -181,9 +181,6 @@ class TorqueActuation(Actuation):
         x, y, z = pin.log3(body.rotation.dot(sensed.rotation.T)).tolist()
         dx, dy, dz = (body.spin - sensed.spin).tolist()
         level += body.acceleration
-        if not build.sidesteps:
-            facing = cmath.rect(1.0, sensed.state.footprint[2])
-            level = (level / facing).real * facing
         return (level.real, level.imag, upward), (
             pd(_TILT, x, dx),
             pd(_TILT, y, dy),
