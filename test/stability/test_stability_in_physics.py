@@ -33,7 +33,7 @@ def setup_of(name, **overrides):
 @functools.cache
 def walked(name):
     """Each tick of a walk, with the centre of mass that MuJoCo itself computed."""
-    # Forces are sampled at the end of each held command: at 100 Hz that alone reads 2% high.
+    # Forces are sampled at the end of each held command, which reads high at a low rate.
     setup = setup_of(name, cruise=[0.1, 0, 0], rate=200)
     robot = setup.robot()
     trial = run_trial((robot, setup.motion(robot)), setup.settings, 5)

@@ -198,7 +198,7 @@ def check_robot(
         except SettingsError as error:
             gaits[name] = GaitCheck(error.problems, (), {}, {}, None, {})
     build = reactive_build(robot, settings) if isinstance(motion, LeggedMotion) else None
-    reactive = build and top_speeds(build)
+    reactive = top_speeds(build) if build else None
     if reactive and (settings.control == "torque" or settings.reactive):
         # It will not walk by preview, so those speeds would mislead.
         gaits = {
