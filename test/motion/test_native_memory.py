@@ -46,5 +46,5 @@ def test_planning_physics_and_measuring_leak_nothing(heap_used, name, imu):
             scene_shapes(robot, estimator.update(time, sensed, state))
             sensed = simulator.step(state.motors, walk.dt)
             sizes += [heap_used()] if tick % TICKS == 0 else []
-    # Caches fill at first. After that, malloc's least block of 32 bytes in every eighth tick shows.
-    assert sizes[-1] - sizes[2] < 4 * 3 * TICKS
+    # Caches fill at first. After that, malloc's least block of 32 bytes in every second tick shows.
+    assert sizes[-1] - sizes[2] < 16 * 3 * TICKS

@@ -188,7 +188,7 @@ def test_a_long_trial_keeps_nothing_for_each_tick(monkeypatch):
         tick = round(100 * now)
         if tick == 100:
             tracemalloc.start()
-        elif tick in (1020, 1520):
+        elif tick >= 800 and tick % 100 == 0:
             gc.collect()
             held[tick] = tracemalloc.get_traced_memory()[0]
 
@@ -198,8 +198,8 @@ def test_a_long_trial_keeps_nothing_for_each_tick(monkeypatch):
         assert main(["sim", *words]) == 0
     finally:
         tracemalloc.stop()
-    print(held)
-    assert held[1520] - held[1020] < 500 * 40
+    # The stores fill and are thinned in turn, so one instant would not tell.
+    assert np.mean([held[tick + 500] - held[tick] for tick in (800, 900, 1000)]) < 500 * 40
 
 
 def test_a_thinned_series_stays_short_and_even_and_keeps_its_ends():

@@ -3,8 +3,7 @@
 Seen from the front, a body at rest lies in a local minimum of the height of its centre of mass
 over its roll. Moving a joint changes that curve, and the body slides or tips into a new minimum.
 The minima of every pose are the states of a graph, and value iteration gives the cheapest way up
-from each. See Kessens, Smith and Osteen, "A framework for autonomous self-righting of a generic
-robot on sloped planar surfaces", 2012.
+from each.
 """
 
 from __future__ import annotations
