@@ -188,8 +188,8 @@ def test_a_long_trial_keeps_nothing_for_each_tick(monkeypatch):
         tick = round(100 * now)
         if tick == 100:
             tracemalloc.start()
-        elif tick >= 800 and tick % 100 == 0:
-            gc.collect()
+        elif tick % 50 == 0:
+            gc.collect()  # Empties the free lists, whose untraced blocks would pass for growth.
             held[tick] = tracemalloc.get_traced_memory()[0]
 
     monkeypatch.setattr(Progress, "update", weigh)
@@ -198,7 +198,6 @@ def test_a_long_trial_keeps_nothing_for_each_tick(monkeypatch):
         assert main(["sim", *words]) == 0
     finally:
         tracemalloc.stop()
-    # The stores fill and are thinned in turn, so one instant would not tell.
     assert np.mean([held[tick + 500] - held[tick] for tick in (800, 900, 1000)]) < 500 * 40
 
 
