@@ -43,6 +43,7 @@ def setup_of(tmp_path_factory):
         ("go2", "torque", "speed", 1.5),
         ("go2", "torque", "kick", 1.0),
         ("go2", "torque", "kerb", 0.35),
+        ("go2", "torque", "stop", 0.5),
         ("walker", "position", "kick", 0.6),
         ("walker", "position", "kerb", 0.18),
         slow("go2", "torque", "rubble", 0.3),

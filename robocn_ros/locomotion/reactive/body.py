@@ -24,7 +24,7 @@ _SERVO_ACCELERATION = 0.07  # of the speed that the joints can give a foot
 _BRAKING, _SERVO_BRAKING = 1.6, 2.5  # times as hard
 _LEASH, _RUNNING_LEASH = 0.2, 0.45  # how far the target may run ahead; more at speed, on torque
 _TURN_LEASH = 0.3  # rad
-_GROUND_LAG, _VELOCITY_LAG = 0.7, 0.1
+_GROUND_LAG, _VELOCITY_LAG, _STOPPING_LAG = 0.7, 0.1, 0.1
 _FOLLOWING = 0.8  # of the ground's slope
 _RUNNING_CROUCH = 0.12  # which leaves the legs room for a long stroke
 _DEEPEST_CROUCH = 0.3
@@ -86,6 +86,9 @@ class BodyPlanner:
         if not (self._velocity or self._turn):
             home = ground.middle if stepper.standing else place
             self._place += (home - self._place) * min(1.0, dt / build.beat)
+        if stepper.stepping and not any(twist):
+            # A robot that is stopping stays where it gets to, and does not step back.
+            self._place += (place - self._place) * min(1.0, dt / (_STOPPING_LAG * build.beat))
         leash = _LEASH + _RUNNING_LEASH * build.torque * abs(wanted) / build.speed
         self._place = place + shortened(self._place - place, leash * build.size)
 

@@ -24,6 +24,8 @@ from robocn_ros.locomotion.reactive.step import Contact, Step
 # Lengths are in hip heights, times in beats and speeds in √(gH).
 _CATCH = 1.0  # the gain on the error in velocity
 _CLOSING, _SERVO_CLOSING = 0.3, 0.15  # and on the error in place
+_STOPPING_CATCH = 0.7  # The ground forces brake too, so the whole gain would overshoot.
+_STOPPING_HURRY = 0.25  # The body sways less in shorter swings.
 _DIAGONAL = 0.7
 _SLUGGISH, _PLAIN_CATCH = (1.3, 2.0), 0.4  # swings too long to balance by, and the gain then
 _SERVO_BRISK = (0.14, 0.4)
@@ -91,6 +93,7 @@ class Stepper:
         wary: Seconds for which feet are still lifted higher, after a stumble.
         duty: The share of the cycle that a foot is down at this speed.
         haste: From 0 at a walk to 1 at a run.
+        shove: From 0 near the wanted velocity to 1 when thrown far from it.
         least_lift, slope, map: Set these: the user's `lift`, and what is known of the ground.
     """
 
@@ -106,7 +109,7 @@ class Stepper:
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
         self._swing = self._stance = self._lift = 1.0
-        self._shove = self._alarm = self._cruising = self._calm = 0.0
+        self.shove = self._alarm = self._cruising = self._calm = 0.0
         self._line: tuple[complex, float, float] | None = None
 
     @property
@@ -167,9 +170,10 @@ class Stepper:
         self._lift = lift + (_RUNNING_LIFT * build.size - lift) * (
             haste if build.torque else _share(fastest / build.speed, _SERVO_BRISK)
         )
-        self._swing = max(
-            build.swing_time(self._lift) * (1.0 - _HURRY * self._shove), build.stride_time(fastest)
-        )
+        hurry = _HURRY * self.shove
+        if build.torque and not (travel.wanted or travel.turn):
+            hurry += _STOPPING_HURRY * (1.0 - self.shove)
+        self._swing = max(build.swing_time(self._lift) * (1.0 - hurry), build.stride_time(fastest))
         ratio = _STANCE
         if not build.torque:
             self._fit_to_servos(dt, schedule, travel)
@@ -177,8 +181,8 @@ class Stepper:
         if 0.61 < schedule.duty < 1.0:
             ratio = schedule.duty / (1.0 - schedule.duty)
         # A foot that lands far ahead, to catch a shove, has further to travel.
-        self._shove = _share(abs(travel.velocity - travel.wanted) / build.speed, _BRISK)
-        stroke = (STROKE + _CATCHING_STROKE * self._shove) * build.size
+        self.shove = _share(abs(travel.velocity - travel.wanted) / build.speed, _BRISK)
+        stroke = (STROKE + _CATCHING_STROKE * self.shove) * build.size
         stance = min(ratio * self._swing, stroke / (fastest + 1e-9))
         # A shove gets no flight: the legs have not thrown the body up for one.
         flying = build.torque * _share(abs(travel.wanted) / build.speed, _FLYING)
@@ -280,7 +284,7 @@ class Stepper:
         own = step.ground + build.radii[leg] + rise
         # A foot that is flung about knows less of the ground than all of them do together.
         shared = sum(each.ground for each in self.steps) / len(self.steps) + build.radii[leg]
-        step.goal_height = own + (shared - own) * self._shove
+        step.goal_height = own + (shared - own) * self.shove
         step.apex = max(z, max(own - rise, step.goal_height) + self._lift)
         if self.map is not None:
             self.map.plan(leg, step, travel.heading, self._lift)
@@ -307,7 +311,10 @@ class Stepper:
             velocity += normal * (away * sinh + speed * (cosh - 1.0)) / beat
         steady = 1.0 - self._stance / beat / math.expm1(self._stance / beat)
         steady += (half / beat - steady) * haste
-        offset = beat * (steady * travel.wanted + _CATCH * (velocity - travel.wanted))
+        catch = _CATCH
+        if build.torque and not travel.wanted:
+            catch = _STOPPING_CATCH + (_CATCH - _STOPPING_CATCH) * self.shove
+        offset = beat * (steady * travel.wanted + catch * (velocity - travel.wanted))
         ahead = half
         if len(self.steps) == 4:  # On two feet the body slows as it vaults over them.
             ahead += beat * math.tanh(self._swing / beat / 2) - self._swing / 2

@@ -27,13 +27,8 @@ from robocn_ros.model.robot import Robot
 from robocn_ros.model.support import balanced
 
 # The body's stiffness and damping, in beats.
-_TRAVEL, _STANDING, _HEIGHT, _TILT, _YAW = (
-    (0.5, 2.0),
-    (2.0, 2.0),
-    (6.0, 4.0),
-    (6.0, 4.0),
-    (3.0, 3.0),
-)
+_TRAVEL, _STOPPING, _STANDING = (0.5, 2.0), (0.5, 4.0), (2.0, 2.0)
+_HEIGHT, _TILT, _YAW = (6.0, 4.0), (6.0, 4.0), (3.0, 3.0)
 _SWING_BANDWIDTH = 7.0  # radians a beat
 _MOTOR_PERIOD = 0.002  # s: kd must be stable in a motor's loop that runs no faster than this
 _LEAD = 0.008  # s from a reading to the middle of the tick in which its answer acts
@@ -169,7 +164,9 @@ class TorqueActuation(Actuation):
             stiffness, damping = gains[0] / build.beat**2, gains[1] / build.beat
             return error * stiffness + rate * (damping + stiffness * _LEAD)
 
-        gains = _STANDING if stepper.standing else _TRAVEL
+        # Braking hard against a shove would trip the robot over its feet.
+        stopping = not (body.velocity or stepper.shove)
+        gains = _STANDING if stepper.standing else _STOPPING if stopping else _TRAVEL
         level = pd(gains, body.place - sensed.com, body.velocity - complex(vx, vy))
         low = body.height - sensed.position.item(2)
         # A payload shows as a lasting sag. In a flying gait the feet make up for their time aloft.
