@@ -21,6 +21,7 @@ from robocn_ros.model.robot import Robot
 _TOUCHING, _LEAVING = 0.4, 0.15  # of a foot's even share of the weight
 _ARRESTED = 0.25  # of √(gH): a foot that rises or falls faster has not landed
 _CLEAR = 0.02  # of the hip height H
+_PROOF, _PROOF_LAG = 0.6, 0.5  # of the weight, averaged over these seconds
 
 
 class LegMotion(NamedTuple):
@@ -67,13 +68,13 @@ class LegContacts:
         self.down = self.planted = [True] * len(robot.legs)
         self.pushes = [share] * len(robot.legs)
         self.level, self.carried = 0j, 1.0
+        self._borne = 0.0
 
     def update(self, dt: float, sensed: Measurement, motion: LegMotion, last: State) -> None:
         """Take one tick's fresh readings. The kinematics must be up to date."""
         planned = motion.planned
         if sensed.joints is None:
-            even = self._weight / max(sum(planned), 1)
-            self.pushes, self.down = [even * each for each in planned], planned
+            self._assume(planned)
         elif dt > 0.0:
             planned = self._from_joints(dt, sensed.joints, motion, last)
         if sensed.foot_forces is not None:
@@ -81,6 +82,10 @@ class LegContacts:
             self.down = [push > self._least_force for push in self.pushes]
         self.carried = sum(self.pushes) / self._weight
         self.planted = [down and meant for down, meant in zip(self.down, planned, strict=True)]
+
+    def _assume(self, planned: list[bool]) -> None:
+        even = self._weight / max(sum(planned), 1)
+        self.pushes, self.down, self.level = [even * each for each in planned], planned, 0j
 
     def _from_joints(
         self, dt: float, joints: JointReading, motion: LegMotion, last: State
@@ -116,6 +121,11 @@ class LegContacts:
             self.down.append(down and known[leg])
             self.pushes.append(z * known[leg])
             self.level += complex(x, y) * (motion.planned[leg] / self._weight)
+        if joints.efforts is None and not last.motors.impedance and self._borne < _PROOF:
+            # Some joints do not give, and some drivers only repeat the commands. So a tracking
+            # error is not believed until it has once accounted for the weight.
+            self._borne += (sum(self.pushes) / self._weight - self._borne) * dt / (dt + _PROOF_LAG)
+            self._assume(motion.planned)
         return meant if last.motors.impedance and free is not None else motion.planned
 
     def _from_tracking(

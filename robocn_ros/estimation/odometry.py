@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pinocchio as pin
@@ -84,12 +84,14 @@ class LegInertialOdometry:
         self._footholds = [last.ground_height] * len(robot.legs)
         self._floor, self._walked, self._walking_time = last.ground_height, 0.0, 0.0
         self._tip_angle: tuple[float, float | None] = (-math.inf, None)
+        self._has_velocities = self._has_efforts = False
         self.stall = StallWatch(robot.size)
 
     def update(self, time: float, dt: float, sensed: Measurement, last: State) -> LegEstimate:
         """The estimate at `time`, from fresh readings that include the IMU's."""
         imu, legs, contacts = sensed.imu, self._legs, self._contacts
         assert imu is not None
+        sensed = self._without_padding(sensed)
         self._take_joints(time, dt, sensed.joints, last)
         rotation = self._take_attitude(imu, last)
         spin, felt = np.dot((imu.angular_velocity, imu.acceleration), self._mount)
@@ -120,6 +122,20 @@ class LegInertialOdometry:
         self._keep_floor(estimate, dt)
         self._watch(dt, estimate, acceleration, last, sensed.joints is not None)
         return estimate
+
+    def _without_padding(self, sensed: Measurement) -> Measurement:
+        """Many drivers send zeros for what they do not measure. Leave out what has never moved."""
+        joints = sensed.joints
+        if joints is None or (self._has_velocities and self._has_efforts):
+            return sensed
+        velocities, efforts = joints.velocities, joints.efforts
+        self._has_velocities |= velocities is not None and bool(velocities.any())
+        self._has_efforts |= efforts is not None and bool(efforts.any())
+        velocities = velocities if self._has_velocities else None
+        efforts = efforts if self._has_efforts else None
+        if velocities is joints.velocities and efforts is joints.efforts:
+            return sensed
+        return replace(sensed, joints=replace(joints, velocities=velocities, efforts=efforts))
 
     def _take_joints(
         self, time: float, dt: float, joints: JointReading | None, last: State

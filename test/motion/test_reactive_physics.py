@@ -111,6 +111,46 @@ def test_at_a_wall_it_says_blocked_and_its_odometry_stops(setup_of, name, contro
     assert beliefs(trial)[-1].base_position[0] - stopped_at < size
 
 
+def reporting(change):
+    """An operator under which the joints report `change(joints, run)`."""
+
+    def operator(run):
+        if not run.time:
+            step = run.loop.step
+            run.loop.step = lambda time, sensed, *rest: step(
+                time, dataclasses.replace(sensed, joints=change(sensed.joints, run)), *rest
+            )
+
+    return operator
+
+
+def padded(joints, run):
+    zeros = np.zeros(len(joints.positions))
+    return dataclasses.replace(joints, velocities=zeros, efforts=zeros)
+
+
+def repeated(joints, run):
+    sent = run.last.state.motors.positions if run.last else joints.positions
+    return dataclasses.replace(joints, positions=sent)
+
+
+def test_zeros_for_what_a_driver_does_not_measure_are_not_believed(setup_of):
+    trial = walk(setup_of("walker", "position"), 4, 0.2, reporting(padded))
+    assert not trial.fell and first_told(trial, "blocked") == math.inf
+    assert trial.between(2, 4).speed == pytest.approx(0.2, rel=0.05)
+
+
+def test_a_driver_that_repeats_its_commands_is_not_taken_to_be_lifted(setup_of):
+    trial = walk(setup_of("walker", "position"), 4, 0.2, reporting(repeated))
+    assert not trial.fell and first_told(trial, "blocked") == math.inf
+    assert trial.between(2, 4).speed > 0.19  # With no feedback it runs fast: see docs/walking.md.
+
+
+def test_once_its_servos_carry_nothing_it_says_that_it_is_lifted(setup_of):
+    hanging = reporting(lambda joints, run: repeated(joints, run) if run.time > 1 else joints)
+    assert 1.0 < first_told(walk(setup_of("walker", "position"), 3, 0.0, hanging), "lifted") < 3.0
+
+
 @pytest.mark.parametrize("rise", [0.5, -0.5])
 def test_it_stops_before_a_wall_or_a_drop_on_the_map(setup_of, rise):
     def operator(run):

@@ -222,6 +222,24 @@ def test_it_walks_in_mujoco_through_the_controller(graph, setup, robot, kind, pa
     assert controller.refusals == []
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("reactive", "speeds"), [("auto", (0.05, 0.25)), ("true", (0.3, 0.5))])
+def test_joints_that_do_not_give_are_walked_by_preview_unless_told(
+    graph, setup, robot, reactive, speeds
+):
+    pytest.importorskip("mujoco")
+    first = stepped(setup.motion(robot), 0.0, 0.0, Command(setup.settings), Measurement())
+    simulator = open_simulator("mujoco", robot, first, None, TrialSettings())
+    controller = ForwardController(graph, robot, simulator, joints=shuffled(robot))
+    stream(graph, "position", "joint_stiffness:=0", f"reactive:={reactive}")
+    assert graph.set("walker", "lift", 0.03).successful
+    drive = forward(graph, 0.4)  # Far beyond the previewed walk.
+    controller.run_until(lambda: len(controller.commands) > 300, meanwhile=drive)
+    start = simulator.truth()
+    controller.run_for(3.0, meanwhile=drive)
+    assert speeds[0] < (simulator.truth().com[0] - start.com[0]) / 3.0 < speeds[1]
+
+
 POISONED_RUN = """
 import math, sys
 from robocn_ros.locomotion.joint_guard import CommandGuard

@@ -29,7 +29,9 @@ TRUE_POSE = """<gazebo>
 </gazebo>"""
 # Gazebo does not wait for a command, so on a busy computer only a slow one keeps the delay short.
 SLOW_WORLD = """<sdf version="1.6"><world name="slow">
-  <physics><max_step_size>0.001</max_step_size><real_time_factor>0.25</real_time_factor></physics>
+  <physics type="ode">
+    <max_step_size>0.001</max_step_size><real_time_factor>0.25</real_time_factor>
+  </physics>
   <model name="floor"><static>true</static><link name="floor"><collision name="floor">
     <geometry><plane><size>100 100</size></plane></geometry>
   </collision></link></model>

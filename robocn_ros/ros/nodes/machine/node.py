@@ -90,6 +90,10 @@ class MachineNode(ManagedNode):
         self.robot = self.machine.robot(settings.for_motors() if wired else settings, text)
         if wiring.calibration and self.robot.legs:
             self.robot = Linkage(read_calibration(wiring.calibration), self.robot).slowed_robot()
+        # gz_ros2_control's position joints do not give at all, and reactive steps chatter on them.
+        rigid = wiring.controller in ("position", "trajectory") and settings.joint_stiffness == 0.0
+        if rigid and settings.reactive is None:
+            settings = settings.updated(reactive=False)
         motion = self.machine.motion(self.robot, settings)
         self.loop = ControlLoop(self.robot, motion, settings, self.parameters[StabilitySettings])
         self.arbiter = self.loop.arbiter
