@@ -9,7 +9,7 @@ import pytest
 
 from robocn_ros.cli.main import main
 from robocn_ros.machines.loading import load_setup
-from support.robot_files import file_of, urdf_of
+from support.robot_files import ODD, file_of, robot_of, urdf_of
 from support.walks import Walk, mean_twist
 
 
@@ -161,3 +161,16 @@ def test_the_hopper_is_checked_at_its_full_height(capsys):
     hopper.go(8.0)
     force = max(abs(state.joint_efforts[0]) for state in hopper.go(2.0))
     assert use["torque"] == pytest.approx(force / hopper.robot.effort[0], rel=0.1)
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_joint_use_has_a_row_for_each_leg_motor_and_none_for_a_passive_joint(
+    capsys, tmp_path, name
+):
+    robot, file = robot_of(name), file_of(name, tmp_path)
+    table = check(capsys, file, "--no-trial").split("Joint use")[1].split("\n\n")[0]
+    rows = {line.split()[0] for line in table.splitlines()[2:]}
+    in_legs = {robot.joint_names[joint] for leg in robot.legs for joint in leg.joints}
+    motors = {robot.joint_names[joint] for joint in np.flatnonzero(robot.actuated)}
+    assert in_legs & motors <= rows <= motors
+    assert rows == motors or "five_bar" not in name  # Half of those are on side branches.

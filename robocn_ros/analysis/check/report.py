@@ -229,13 +229,14 @@ def _joint_table(check: Check) -> list[str]:
         if gait.joints and (name == check.gait or not (gait.problems or name == "stand"))
     }
     robot = check.robot
-    names = [robot.joint_names[j] for leg in robot.legs for j in leg.joints]
     uses = check.gaits[check.gait].joints
+    in_legs = (robot.joint_names[j] for leg in robot.legs for j in leg.joints)
+    names = [name for name in in_legs if name in uses]  # A passive joint has no limits to use.
     # A held joint is worth a row only when holding it is hard work.
     names += [
         n
         for n, use in uses.items()
-        if n not in names and (not robot.legs or (use.torque or 0.0) > 0.5)
+        if n not in names and (not robot.legs or use.speed or (use.torque or 0.0) > 0.5)
     ]
 
     def cell(gait: GaitCheck, joint: str) -> str:
