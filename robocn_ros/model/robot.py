@@ -121,7 +121,7 @@ class Robot:
         """The URDF to publish: xacro expanded, meshes found, and every assumption written in."""
         return repaired_urdf(self.description, self.speed, self.effort)
 
-    @property
+    @functools.cached_property
     def hip_height(self) -> float:
         """The mean height of the hips above the ground in the stance. Needs legs."""
         return float(np.mean([leg.hip[2] - leg.home[2] + leg.radius for leg in self.legs]))
