@@ -138,7 +138,7 @@ class Robot:
             size = float(max(height, 0.3 * max(length, width)))
         return size if size > 0.01 else 0.1
 
-    @property
+    @functools.cached_property
     def standing_height(self) -> float:
         """The root link's height in the stance, which is 0 if it is on the ground. Needs legs."""
         return float(np.mean([leg.radius - leg.home[2] for leg in self.legs]))

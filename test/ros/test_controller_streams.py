@@ -38,6 +38,13 @@ def robot(setup):
     return setup.robot()
 
 
+@pytest.fixture
+def simulator(setup, robot):
+    pytest.importorskip("mujoco")
+    first = stepped(setup.motion(robot), 0.0, 0.0, Command(setup.settings), Measurement())
+    return open_simulator("mujoco", robot, first, None, TrialSettings())
+
+
 def shuffled(robot):
     return random.Random(1).sample(robot.joint_names, len(robot.joint_names))
 
@@ -204,10 +211,9 @@ def test_it_waits_for_a_controller_that_starts_late(graph, robot):
     ],
     ids=["position", "trajectory-as-generated", "trajectory-as-it-comes"],
 )
-def test_it_walks_in_mujoco_through_the_controller(graph, setup, robot, kind, parameters, seconds):
-    pytest.importorskip("mujoco")
-    first = stepped(setup.motion(robot), 0.0, 0.0, Command(setup.settings), Measurement())
-    simulator = open_simulator("mujoco", robot, first, None, TrialSettings())
+def test_it_walks_in_mujoco_through_the_controller(
+    graph, simulator, robot, kind, parameters, seconds
+):
     controller = KINDS[kind](graph, robot, simulator, joints=shuffled(robot), **parameters)
     stream(graph, kind)
     drive = forward(graph)
@@ -225,11 +231,8 @@ def test_it_walks_in_mujoco_through_the_controller(graph, setup, robot, kind, pa
 @pytest.mark.slow
 @pytest.mark.parametrize(("reactive", "speeds"), [("auto", (0.05, 0.25)), ("true", (0.3, 0.5))])
 def test_joints_that_do_not_give_are_walked_by_preview_unless_told(
-    graph, setup, robot, reactive, speeds
+    graph, simulator, robot, reactive, speeds
 ):
-    pytest.importorskip("mujoco")
-    first = stepped(setup.motion(robot), 0.0, 0.0, Command(setup.settings), Measurement())
-    simulator = open_simulator("mujoco", robot, first, None, TrialSettings())
     controller = ForwardController(graph, robot, simulator, joints=shuffled(robot))
     stream(graph, "position", "joint_stiffness:=0", f"reactive:={reactive}")
     assert graph.set("walker", "lift", 0.03).successful

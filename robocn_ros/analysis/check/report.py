@@ -232,7 +232,7 @@ def _joint_table(check: Check) -> list[str]:
     uses = check.gaits[check.gait].joints
     in_legs = (robot.joint_names[j] for leg in robot.legs for j in leg.joints)
     names = [name for name in in_legs if name in uses]  # A passive joint has no limits to use.
-    # A held joint is worth a row only when holding it is hard work.
+    # Another joint is worth a row only when it moves, or when holding it is hard work.
     names += [
         n
         for n, use in uses.items()
