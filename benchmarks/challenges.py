@@ -1,4 +1,4 @@
-"""Speed, stop time, kick, kerb, rubble, stairs, odometry and getting up for any robots, as a table.
+"""The challenges for any robots, as a table: speed, stopping, kicks, obstacles and getting up.
 
     scripts/env python benchmarks/challenges.py walker go2.urdf control:=torque --seeds 20
 
@@ -29,6 +29,7 @@ from support import robot_files
 # The unit of each size, and the sizes with torque control and on servos.
 SIZES = {
     "speed": ("V", 0.7, 0.5),
+    "tracking": ("V", 0.7, 0.5),
     "stop": ("s", 0.5, 0.5),
     "kick": ("V", 1.0, 0.6),
     "kerb": ("L", 0.2, 0.18),
@@ -38,7 +39,13 @@ SIZES = {
     "get_up": ("s", 12.0, 12.0),
 }
 MAPPED_STAIRS = ("L", 0.35, 0.25)
-MEASURED = {"speed": "{:.2f} V", "stop": "{:.2f} s", "odometry": "{:.1%}", "get_up": "{:.1f} s"}
+MEASURED = {
+    "speed": "{:.2f} V",
+    "tracking": "{:.1%}",
+    "stop": "{:.2f} s",
+    "odometry": "{:.1%}",
+    "get_up": "{:.1f} s",
+}
 
 
 @functools.cache

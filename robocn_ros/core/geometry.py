@@ -20,6 +20,11 @@ def clamp(value: float, low: float, high: float) -> float:
     return low if value < low else high if value > high else value
 
 
+def ramp(value: float, span: tuple[float, float]) -> float:
+    """From 0 to 1, how far `value` is through `span`."""
+    return clamp((value - span[0]) / (span[1] - span[0]), 0.0, 1.0)
+
+
 def frac(value: float) -> float:
     """Wrap a count of cycles into [0, 1)."""
     wrapped = value % 1.0
@@ -76,7 +81,14 @@ def signed_distance(point: Point, hull: Sequence[Point]) -> float:
 
     One or two corners have no inside, so the result is zero at best.
     """
-    return _nearest(point, hull)[2]
+    x, y = point
+    (ax, ay), least = hull[-1], math.inf
+    for bx, by in hull if len(hull) > 2 else ():
+        # Inside, the nearest edge's line is as near as the edge, and is quicker to find.
+        ex, ey = bx - ax, by - ay
+        inward = (ex * (y - ay) - ey * (x - ax)) / (math.hypot(ex, ey) or math.inf)
+        least, ax, ay = inward if inward < least else least, bx, by
+    return least if 0.0 < least < math.inf else _nearest(point, hull)[2]
 
 
 def nearest_boundary_point(point: Point, hull: Sequence[Point]) -> Point:

@@ -14,15 +14,21 @@ import math
 import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.geometry import ramp
 
 # Noise, in units of the hip height H, the speed √(gH) and the time √(H/g).
-_ACCELERATION = 0.02  # velocity gained in one unit of time
+_ACCELERATION = 0.022  # velocity gained in one unit of time
 _UNFELT_ACCELERATION = 0.3  # the same with no accelerometer
 _PLANTED_FOOT = 0.002  # distance crept in one unit of time
 _FREE_FOOT = 10.0
 _REACH = 0.006
 _LEG_VELOCITY = 0.04
 _SLIPPING, _LIFTING = 0.1, 0.15  # A foot that moves this fast is trusted half as much.
+# With ticks this long a small robot's accelerometer is aliased, and would soon have it doubt every
+# foot. Measured legs are then allowed to lift this fast.
+_COARSE_TICK, _COARSE_LIFTING = (0.07, 0.11), 0.5
+_RUNNING = (0.6, 1.0)  # the speeds between which a walk turns into a run
+_REBOUND_GAIN, _REBOUND_LAG = 1.5, 0.5
 _AGREEING, _SURPRISE, _LONE = 0.4, 0.5, 0.1
 
 
@@ -44,6 +50,7 @@ class BaseFilter:
         self._transition = np.eye(count + 2)
         self._observation = np.eye(count + 2)[1:]
         self._observation[1:, 0] = -1.0
+        self._climb_miss = 0.0
         self._measured = np.zeros((count + 1, 3))
         self._noise = np.eye(count + 1) * (_REACH * size) ** 2
 
@@ -60,6 +67,7 @@ class BaseFilter:
         strides: Floats,
         rolling: Floats,
         planted: list[bool],
+        measured: bool,
     ) -> None:
         """Advance by `dt` seconds and correct by the legs.
 
@@ -69,6 +77,7 @@ class BaseFilter:
             strides: The base's velocity as each leg has it, if its foot is not slipping.
             rolling: The velocity that each foot has from rolling.
             planted: Which feet are on the ground.
+            measured: The joints are, and are not just taken to be where they were sent.
         """
         state, speed, share = self.state, self._speed, dt / self._beat
         gained = _UNFELT_ACCELERATION if acceleration is None else _ACCELERATION
@@ -78,7 +87,9 @@ class BaseFilter:
         state[0] += state[1] * dt
         state[2:] += rolling * dt
 
-        trust, surprise = _trusted((strides - state[1]) / speed, planted)
+        misses = (strides - state[1]) / speed
+        lifting = _LIFTING + (_COARSE_LIFTING - _LIFTING) * ramp(share, _COARSE_TICK) * measured
+        trust, surprise = _trusted(misses, planted, lifting)
         creep = [
             (self._size * min(_PLANTED_FOOT / (sure * sure + 1e-9), _FREE_FOOT)) ** 2
             for sure in trust
@@ -94,12 +105,25 @@ class BaseFilter:
         self._noise[0, 0] = (_LEG_VELOCITY * speed) ** 2 / total
         seen = self._observation.dot(covariance)
         gain = np.linalg.solve(seen.dot(self._observation.T) + self._noise, seen).T
-        state += gain.dot(self._measured - self._observation.dot(state))
+        correction = gain.dot(self._measured - self._observation.dot(state))
+        if running := ramp(math.hypot(*state[1, :2].tolist()) / speed, _RUNNING):
+            correction[1, 2] += running * (self._climb(share, misses, planted) - correction[1, 2])
+        state += correction
         covariance -= gain.dot(seen)
         self.covariance = (covariance + covariance.T) / 2
 
+    def _climb(self, share: float, misses: Floats, planted: list[bool]) -> float:
+        """In a run, the correction to the vertical velocity over `share` of a unit of time.
 
-def _trusted(misses: Floats, planted: list[bool]) -> tuple[list[float], float]:
+        A running foot sinks fast into soft ground, and comes back slowly. Slip rejection would
+        believe only the rebound, so here every instant of a stance counts alike.
+        """
+        miss = float(misses[planted, 2].mean()) if any(planted) else 0.0
+        self._climb_miss += (miss - self._climb_miss) * share / (share + _REBOUND_LAG)
+        return _REBOUND_GAIN * self._climb_miss * self._speed * share
+
+
+def _trusted(misses: Floats, planted: list[bool], lifting: float) -> tuple[list[float], float]:
     """Slip rejection: how far to trust each foot, and by how much to doubt the prediction.
 
     A foot that disagrees with the prediction is slipping. But if feet agree with each other, it is
@@ -107,7 +131,7 @@ def _trusted(misses: Floats, planted: list[bool]) -> tuple[list[float], float]:
     """
     level = [complex(x, y) for x, y, _ in misses.tolist()]
     firm = [
-        down / (1.0 + (z / _LIFTING) ** 4)
+        down / (1.0 + (z / lifting) ** 4)
         for down, z in zip(planted, misses[:, 2].tolist(), strict=True)
     ]
     agreed, best = (

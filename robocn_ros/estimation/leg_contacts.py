@@ -94,11 +94,11 @@ class LegContacts:
         assert last.motors is not None
         legs, meant = self._legs, [foot.contact for foot in last.reference.feet]
         efforts, free = joints.efforts, None
-        # A tracking error says little of a leg that is swinging.
+        # A servo's tracking error says little of a leg that is swinging.
         known = motion.planned
         if efforts is None:
             efforts = self._from_tracking(dt, joints.positions, motion, last.motors, meant)
-        elif joints.velocities is not None:
+        if last.motors.impedance or (joints.efforts is not None and joints.velocities is not None):
             known = [True] * len(meant)
             # The legs of a robot that is down may bear on the ground anywhere along their length.
             stepping = last.behaviour not in (Behaviour.FALLEN, Behaviour.GET_UP)
@@ -126,7 +126,7 @@ class LegContacts:
             # error is not believed until it has once accounted for the weight.
             self._borne += (sum(self.pushes) / self._weight - self._borne) * dt / (dt + _PROOF_LAG)
             self._assume(motion.planned)
-        return meant if last.motors.impedance and free is not None else motion.planned
+        return meant if last.motors.impedance else motion.planned
 
     def _from_tracking(
         self,

@@ -61,6 +61,11 @@ class LegKinematics:
         """Move each mimic joint's torque to the motor that drives it."""
         return torques if self.coupling is None else torques.dot(self.coupling)
 
+    def carrying_torques(self, weight: float) -> Floats:
+        """The size of each joint's torque when every foot carries `weight` newtons."""
+        torques: Floats = np.abs(self.driven[:, 2]) * weight
+        return torques
+
     def joint_rates(self, feet: Floats) -> Floats:
         """The joints' velocities that give the feet these, in rows; or several such at once."""
         rates: Floats = feet.reshape(*feet.shape[:-2], -1).dot(

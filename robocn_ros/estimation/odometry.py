@@ -15,6 +15,7 @@ from robocn_ros.core.geometry import convex_hull, signed_distance
 from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
 from robocn_ros.core.rotations import to_matrix, to_quaternion, turn_between
 from robocn_ros.core.state import NO_SUPPORT, Behaviour, Foot, RobotState, State
+from robocn_ros.estimation.echo import EchoDetector
 from robocn_ros.estimation.foot_forces import USUAL_DELAY, ServoLag
 from robocn_ros.estimation.kalman import BaseFilter
 from robocn_ros.estimation.leg_contacts import LegContacts, LegMotion
@@ -44,6 +45,7 @@ class LegEstimate(RobotState):
         rotation, velocity: The root link's attitude as a matrix, and its velocity in odom.
         motion: Pinocchio's v, with the root link's origin at rest.
         drag: A row of the rotors' inertias and one of their viscous friction, as learned.
+        measured: The joints are, and are not just taken to be where they were sent.
     """
 
     kinematics: LegKinematics
@@ -51,6 +53,7 @@ class LegEstimate(RobotState):
     velocity: Floats
     motion: Floats
     drag: Floats
+    measured: bool
 
 
 class LegInertialOdometry:
@@ -76,6 +79,7 @@ class LegInertialOdometry:
         self._has_soles = any(len(patch) > 1 for patch in self._patches)
         self._contacts = LegContacts(robot, settings, self._legs, last.motors)
         self._intent = ServoLag(last.reference.joint_positions, USUAL_DELAY)
+        self._echo = EchoDetector(robot, last.motors.positions)
         self._landed_for = [math.inf] * len(robot.legs)
         self._filter: BaseFilter | None = None
         self._to_odom = np.eye(3)
@@ -84,14 +88,14 @@ class LegInertialOdometry:
         self._footholds = [last.ground_height] * len(robot.legs)
         self._floor, self._walked, self._walking_time = last.ground_height, 0.0, 0.0
         self._tip_angle: tuple[float, float | None] = (-math.inf, None)
-        self._has_velocities = self._has_efforts = False
+        self._measured = self._has_velocities = self._has_efforts = False
         self.stall = StallWatch(robot.size)
 
     def update(self, time: float, dt: float, sensed: Measurement, last: State) -> LegEstimate:
         """The estimate at `time`, from fresh readings that include the IMU's."""
         imu, legs, contacts = sensed.imu, self._legs, self._contacts
         assert imu is not None
-        sensed = self._without_padding(sensed)
+        sensed = self._without_echo(dt, self._without_padding(sensed), last)
         self._take_joints(time, dt, sensed.joints, last)
         rotation = self._take_attitude(imu, last)
         spin, felt = np.dot((imu.angular_velocity, imu.acceleration), self._mount)
@@ -120,7 +124,7 @@ class LegInertialOdometry:
         )
         estimate = self._estimate(time, last, rotation, position, velocity, motion)
         self._keep_floor(estimate, dt)
-        self._watch(dt, estimate, acceleration, last, sensed.joints is not None)
+        self._watch(dt, estimate, acceleration, last)
         return estimate
 
     def _without_padding(self, sensed: Measurement) -> Measurement:
@@ -137,11 +141,19 @@ class LegInertialOdometry:
             return sensed
         return replace(sensed, joints=replace(joints, velocities=velocities, efforts=efforts))
 
+    def _without_echo(self, dt: float, sensed: Measurement, last: State) -> Measurement:
+        joints, motors = sensed.joints, last.motors
+        if joints is None or motors is None or motors.impedance or self._has_efforts:
+            return sensed
+        self._echo.update(dt, motors.positions, joints.positions)
+        return replace(sensed, joints=None) if self._echo.echoing else sensed
+
     def _take_joints(
         self, time: float, dt: float, joints: JointReading | None, last: State
     ) -> None:
+        self._measured = joints is not None
+        self._intent.remember(last.reference.joint_positions, dt)
         if joints is None:
-            self._intent.remember(last.reference.joint_positions, dt)
             joints = JointReading(time, self._intent.delayed().copy())
         before, self._joints = self._joints, joints
         if joints.velocities is not None:
@@ -209,7 +221,7 @@ class LegInertialOdometry:
             # The legs' motion is then not the body's, which is taken to be still.
             rolling, strides, planted = rolling - strides, 0.0 * strides, [True] * len(planted)
         if dt > 0.0:
-            self._filter.update(dt, acceleration, feet, strides, rolling, planted)
+            self._filter.update(dt, acceleration, feet, strides, rolling, planted, self._measured)
         return self._filter.state[0] - lever, self._filter.state[1] - swing
 
     def _keep_floor(self, state: RobotState, dt: float) -> None:
@@ -227,13 +239,13 @@ class LegInertialOdometry:
                 self._filter.lower(above * min(1.0, dt / _FLOOR_LAG))
 
     def _watch(
-        self, dt: float, state: LegEstimate, acceleration: Floats | None, last: State, felt: bool
+        self, dt: float, state: LegEstimate, acceleration: Floats | None, last: State
     ) -> None:
         made = complex(*state.velocity[:2].tolist())
         if not last.settled:
             self._walked += abs(made) * dt
             self._walking_time += dt
-        if last.behaviour in _DOWN or not felt:
+        if last.behaviour in _DOWN or not self._measured:
             self.stall.update(dt, 0j, 0j, 0j, 1.0)
             return
         # The reference's velocity is in the root link's frame, which is all but this one's.
@@ -311,4 +323,5 @@ class LegInertialOdometry:
             velocity=velocity,
             motion=motion,
             drag=contacts.observer.rotors.drag,
+            measured=self._measured,
         )

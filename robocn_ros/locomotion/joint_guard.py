@@ -62,6 +62,7 @@ class JointGuard:
     def __init__(self, robot: Robot) -> None:
         self._lower, self._upper, self._speed = robot.lower, robot.upper, robot.speed
         self._last: Floats | None = None
+        self._period, self._reach = 1.0, robot.speed
 
     def within_range(self, wanted: Floats) -> Floats:
         """The nearest positions inside the joints' ranges."""
@@ -71,8 +72,10 @@ class JointGuard:
     def within_speed(self, wanted: Floats, dt: float) -> Floats:
         """The nearest positions that the joints can reach in `dt` from the last ones."""
         if self._last is not None:
-            reach = self._speed * dt
-            wanted = np.minimum(np.maximum(wanted, self._last - reach), self._last + reach)
+            if dt != self._period:
+                self._period, self._reach = dt, self._speed * dt
+            if np.count_nonzero(abs(wanted - self._last) > self._reach):
+                wanted = wanted.clip(self._last - self._reach, self._last + self._reach)
         self._last = wanted
         return wanted
 

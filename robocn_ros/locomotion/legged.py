@@ -14,7 +14,6 @@ import numpy as np
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.core.measurement import is_fresh
 from robocn_ros.core.state import Behaviour, Decision, Level, Notice, State
 from robocn_ros.estimation.imu import ImuErrors
 from robocn_ros.locomotion.command import Mode, Twist
@@ -22,7 +21,7 @@ from robocn_ros.locomotion.envelope.envelope import Envelope
 from robocn_ros.locomotion.envelope.limiter import CommandLimiter
 from robocn_ros.locomotion.envelope.sampling import PlannerParts, check_height, finish, rest_height
 from robocn_ros.locomotion.footsteps.planner import FootstepPlanner
-from robocn_ros.locomotion.gait.schedule import standard_gaits
+from robocn_ros.locomotion.gait.schedule import ROCKING, standard_gaits
 from robocn_ros.locomotion.gait.settings import CUSTOM, GaitSettings, Style
 from robocn_ros.locomotion.joint_guard import CommandGuard, JointGuard
 from robocn_ros.locomotion.motion import Manoeuvre, Mobility, Motion, Situation
@@ -70,6 +69,8 @@ class LeggedMotion(Motion):
             robot, body, FootstepPlanner(body, style.heel_toe), poser, WholeBody(robot, body)
         )
         self._gaits = style.gaits or standard_gaits(len(robot.legs))
+        if body.rocks:
+            self._gaits = {**self._gaits, "walk": ROCKING}
         self._limiter = CommandLimiter(
             self.parts, settings, self._gaits, style.heel_toe and body.has_soles
         )
@@ -142,8 +143,7 @@ class LeggedMotion(Motion):
         self._imu.update(measurement.imu, time, dt, self._frame.pose.rotation)
         self._reporter.slipped(self._imu.slip, self._frame.pose.sway.place)
         ramping = self._commands.ramp.active or self._commands.ramp.starts_at(measurement)
-        joints = measurement.joints
-        felt = joints is not None and is_fresh(joints.stamp, time)
+        joints, felt = measurement.joints, situation.joints_measured
         if joints and felt and not ramping:
             self._feedforward.learn(self._sent - joints.positions, dt)
         self._limiter.look_into(cast(GaitSettings, command.settings), dt, self.drives_motors)
@@ -152,7 +152,9 @@ class LeggedMotion(Motion):
         mode = Mode.STAND if ramping else command.mode
         estimate, errors = situation.estimate, None
         if self._may_react and estimate and self._imu.fresh and not (ramping or overlay):
-            self._stabilizer = self._stabilizer or Stabilizer(self.parts, steering.plan)
+            if self._stabilizer is None:
+                torque = command.settings.control == "torque"
+                self._stabilizer = Stabilizer(self.parts, steering.plan, torque=torque)
             if steering.plan.standing:
                 free = command.settings.frequency is None
                 self._stabilizer.choose_pace(self._limiter.envelope.parameters, free=free)

@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from robocn_ros.config.machine_settings import MachineSettings
+from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.core.measurement import Measurement
+from robocn_ros.core.measurement import Measurement, is_fresh
 from robocn_ros.core.state import Behaviour, Decision, RobotState, State
+from robocn_ros.estimation.odometry import LegEstimate
 from robocn_ros.locomotion.command import Command, Twist
 from robocn_ros.terrain.terrain import FLAT, Terrain
 
@@ -35,6 +37,19 @@ class Situation(NamedTuple):
     measurement: Measurement = _NOTHING
     estimate: RobotState | None = None
     terrain: Terrain = FLAT
+
+    @property
+    def reported_joints(self) -> Floats | None:
+        """The joints' positions, if a fresh reading has them."""
+        joints = self.measurement.joints
+        return joints.positions if joints and is_fresh(joints.stamp, self.time) else None
+
+    @property
+    def joints_measured(self) -> bool:
+        """The joints are reported, and the report is not known to repeat the commands."""
+        if isinstance(self.estimate, LegEstimate):
+            return self.estimate.measured
+        return self.reported_joints is not None
 
 
 class Mobility(NamedTuple):

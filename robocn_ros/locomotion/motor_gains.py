@@ -9,8 +9,26 @@ from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
 from robocn_ros.model.robot import Robot
 
-_MOTOR_STEP = 0.0025  # s: the gains are stable in a motor's loop that runs at least this often
+_MOTOR_PERIOD = 0.002  # s: the gains are stable in a motor's loop that runs at least this often
+_MOTOR_STEP = 1.25 * _MOTOR_PERIOD  # with a margin, where kp is at its limit as well as kd
 _ROTOR = 3e-4  # of the mass × size²: the inertia that a file leaves out, at the least
+
+
+def joint_inertias(robot: Robot) -> Floats:
+    """The joints' block of the mass matrix in the stance."""
+    full = pin.crba(robot.model, robot.model.createData(), robot.root_configuration(robot.stance))
+    upper = np.triu(full[6:, 6:])
+    matrix: Floats = upper + np.triu(upper, 1).T
+    return matrix
+
+
+def stable_damping(robot: Robot, rotors: Floats | float = 0.0) -> Floats:
+    """The largest kd that a motor's own loop can apply to each joint without ringing.
+
+    `rotors` are the inertias that the motors add to the joints, which descriptions leave out.
+    """
+    most: Floats = (1.0 / np.diag(np.linalg.inv(joint_inertias(robot))) + rotors) / _MOTOR_PERIOD
+    return most
 
 
 def motor_gains(robot: Robot, settings: MachineSettings) -> tuple[Floats, Floats]:

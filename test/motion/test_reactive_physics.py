@@ -6,15 +6,18 @@ import math
 
 import numpy as np
 import pytest
+from lxml import etree
 
 from robocn_ros.analysis.trial.challenges import Challenger
 from robocn_ros.analysis.trial.run import run_trial
 from robocn_ros.core.state import Behaviour
+from robocn_ros.drivers.sim.senses import Senses
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.estimation.margin_watch import MarginWatch, StabilitySettings
 from robocn_ros.locomotion.command import Twist
 from robocn_ros.locomotion.reactive.force_qp import ForceDistribution
 from robocn_ros.machines.loading import load_setup
+from robocn_ros.runtime.loop import ControlLoop
 from robocn_ros.terrain.height_map import HeightMap
 from support.robot_files import file_of
 
@@ -49,9 +52,14 @@ def setup_of(tmp_path_factory):
         slow("go2", "torque", "rubble", 0.3),
         slow("go2", "torque", "odometry", 0.03),
         slow("solo12", "torque", "kick", 1.0),
+        slow("anymal_b", "torque", "stop", 0.5),
+        slow("hyq", "torque", "stop", 0.5),
         slow("anymal_c", "torque", "kerb", 0.2),
         slow("anymal_c", "torque", "speed", 0.7),
         slow("solo8", "torque", "kick", 1.0),
+        slow("solo8", "torque", "speed", 0.7),
+        slow("solo8", "position", "stop", 0.5),
+        slow("g1", "torque", "kerb", 0.04),
         slow("go1", "position", "rubble", 0.12),
         slow("pocket_dog", "position", "kick", 0.6),
         slow("walker", "position", "odometry", 0.05),
@@ -77,6 +85,13 @@ def test_the_preview_planner_alone_does_not_cross_that_kerb(setup_of):
 @pytest.mark.slow
 def test_with_a_map_a_go2_takes_stairs(setup_of):
     assert Challenger(setup_of("go2", "torque"), sight="seen").stairs(0.35, 0).passed
+
+
+@pytest.mark.slow
+def test_with_a_map_a_go2_goes_up_and_down_a_buildings_stairs(setup_of):
+    flight = {"terrain_height": 0.17, "terrain_tread": 0.28}
+    challenger = Challenger(setup_of("go2", "torque"), flight, sight="seen")
+    assert sum(challenger.stairs(0.5, seed).passed for seed in range(3)) >= 2
 
 
 def walk(setup, seconds, speed, operator=None, **conditions):
@@ -144,6 +159,19 @@ def test_a_driver_that_repeats_its_commands_is_not_taken_to_be_lifted(setup_of):
     trial = walk(setup_of("walker", "position"), 4, 0.2, reporting(repeated))
     assert not trial.fell and first_told(trial, "blocked") == math.inf
     assert trial.between(2, 4).speed > 0.19  # With no feedback it runs fast: see docs/walking.md.
+
+
+@pytest.mark.parametrize(("name", "speed"), [("walker", 0.2), ("biped", 0.12)])
+def test_a_pwm_drivers_late_and_rounded_echo_counts_as_no_feedback(name, speed):
+    setup, sent, step = load_setup(name, {}), [], 0.0077
+
+    def echoed(joints, run):
+        sent.append(repeated(joints, run).positions)
+        return dataclasses.replace(joints, positions=np.round(sent[-3:][0] / step) * step)
+
+    echo, none = walk(setup, 4, speed, reporting(echoed)), walk(setup, 4, speed, senses="pwm")
+    assert not echo.fell and echo.between(2, 4).tilt < 3
+    assert echo.between(2, 4).speed == pytest.approx(none.between(2, 4).speed, rel=0.05)
 
 
 def test_once_its_servos_carry_nothing_it_says_that_it_is_lifted(setup_of):
@@ -229,9 +257,31 @@ def test_it_walks_where_its_model_is_wrong(setup_of, name, control, speed, condi
 
 @pytest.mark.slow
 @pytest.mark.parametrize("condition", [{"kick": 0.8}, {"terrain": "kerb", "terrain_height": 0.04}])
-def test_with_no_joint_feedback_it_stays_up_though_its_speed_is_rough(setup_of, condition):
+def test_with_no_joint_feedback_it_takes_a_shove_and_a_kerb(setup_of, condition):
     trial = walk(setup_of("walker", "position"), 14, 0.12, senses="pwm", **condition)
-    assert not trial.fell and trial.between(4, 14).speed == pytest.approx(0.12, rel=0.5)
+    assert not trial.fell and trial.between(4, 14).speed == pytest.approx(0.12, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("name", "speed"), [("walker", 0.2), slow("walker", -0.2), slow("go1", 0.2), slow("go1", 0.5)]
+)
+def test_with_no_joint_feedback_it_keeps_its_speed_on_servos_of_known_gain(setup_of, name, speed):
+    trial = walk(setup_of(name, "position"), 5, speed, senses="pwm", stiffness_error=1e-9)
+    assert trial.between(2, 5).speed == pytest.approx(speed, rel=0.06)
+
+
+@pytest.mark.parametrize(
+    "missing", [("efforts",), slow(("velocities",)), slow(("efforts", "velocities"))]
+)
+def test_torque_motors_need_report_only_their_positions(setup_of, monkeypatch, missing):
+    read = Senses.read
+
+    def partly(senses, joints, *rest):
+        return read(senses, dataclasses.replace(joints, **dict.fromkeys(missing)), *rest)
+
+    monkeypatch.setattr(Senses, "read", partly)
+    trial = walk(setup_of("go2", "torque"), 3, 0.5)
+    assert not trial.fell and trial.between(1.5, 3).speed == pytest.approx(0.5, rel=0.1)
 
 
 @pytest.mark.parametrize("twist", [(0, 0.04, 0), slow((0, 0, 0.3))])
@@ -241,3 +291,97 @@ def test_slow_servos_keep_the_body_level_at_a_crawl(setup_of, twist):
 
     trial = walk(setup_of("pocket_dog", "position", joint_speed=3.2), 5, 0.0, operator)
     assert trial.figures.tilt < 6 and trial.figures.steps > 20
+
+
+@pytest.mark.parametrize(
+    ("name", "velocity"), [slow("walker", 0.03), ("walker", 0.3j), slow("go1", -0.35j)]
+)
+def test_on_servos_the_body_neither_wobbles_at_a_crawl_nor_surges_sideways(
+    setup_of, name, velocity
+):
+    def operator(run):
+        run.loop.arbiter.drive(Twist(velocity.real, velocity.imag))
+
+    trial = walk(setup_of(name, "position"), 6, 0.0, operator)
+    strays = [complex(*t.com[:2]) - velocity * t.time for t in trial.truths if t.time > 2]
+    assert not trial.fell and np.std(strays) < 0.04 * trial.robot.standing_height
+
+
+@pytest.mark.parametrize("name", ["cat", slow("solo8")])
+def test_legs_with_no_sideways_joint_turn_at_the_rate_asked(setup_of, name):
+    def operator(run):
+        run.loop.arbiter.drive(Twist(0.05, 0, 0.4))
+
+    trial = walk(setup_of(name, "position"), 5, 0.0, operator)
+    assert not trial.fell and trial.between(2, 5).turn_rate == pytest.approx(0.4, rel=0.1)
+
+
+def stopped_after(twist, seconds):
+    return lambda run: run.loop.arbiter.drive(twist if run.time < seconds else Twist())
+
+
+@pytest.mark.parametrize(
+    ("name", "control", "twist", "seconds"),
+    [
+        ("cat", "position", Twist(-0.25, 0, -0.3), 1.1),
+        slow("solo8", "torque", Twist(wz=0.35), 1.5),
+        slow("octopod", "torque", Twist(wz=-1.3), 0.6),
+    ],
+)
+def test_it_comes_to_a_stand_after_a_turn(setup_of, name, control, twist, seconds):
+    trial = walk(setup_of(name, control), seconds + 2.5, 0.0, stopped_after(twist, seconds))
+    assert not trial.fell and trial.figures.steps > 2
+    assert all(state.reference.settled for state in beliefs(trial)[-20:])
+
+
+@pytest.mark.parametrize(("name", "sense"), [("go2", "imu"), slow("anymal_c", "joints")])
+def test_a_torque_robot_that_loses_a_sense_is_not_kicked_at_the_hand_over(setup_of, name, sense):
+    def operator(run):
+        if not run.time:
+            step = run.loop.step
+            run.loop.step = lambda time, sensed, *rest: step(
+                time, dataclasses.replace(sensed, **{sense: None}) if time > 1.5 else sensed, *rest
+            )
+
+    trial = walk(setup_of(name, "torque"), 2.2, 0.5, operator)
+    limit, demands = trial.robot.effort, []
+    for tick in trial.ticks:
+        motors, joints = tick.state.motors, tick.measurement.joints
+        assert (np.abs(motors.efforts) <= limit).all()
+        if 1.5 < tick.truth.time < 1.53:
+            springs = motors.kp * (motors.positions - joints.positions)
+            dampers = motors.kd * (motors.velocities - joints.velocities)
+            demands.append(np.abs((motors.efforts + springs + dampers) / limit).max())
+    assert not trial.fell and max(demands) < 2
+
+
+def test_torque_legs_with_no_sideways_joint_ease_into_their_stance(setup_of):
+    setup = setup_of("solo8", "torque")
+    robot, sensed = setup.robot(), walk(setup, 0.05, 0.0).ticks[-1].measurement
+    loop, crouch = ControlLoop(robot, setup.motion(robot), setup.settings), 1.5 * robot.stance
+    for tick in range(5):
+        time = 0.004 * tick
+        joints = dataclasses.replace(sensed.joints, stamp=time, positions=crouch)
+        imu = dataclasses.replace(sensed.imu, stamp=time)
+        now = dataclasses.replace(sensed, joints=joints, imu=imu)
+        motors = loop.step(time, now, 0.004 * bool(tick)).motors
+        assert np.abs(motors.positions - crouch).max() < 0.1
+
+
+@pytest.mark.slow
+def test_heavy_feet_on_weak_servos_do_not_run_away_with_it(tmp_path):
+    description = etree.parse(file_of("go2", tmp_path))
+    for mass in description.xpath("//link[contains(@name, '_foot')]/inertial/mass"):
+        mass.set("value", "1.0")
+    for ball in description.xpath("//link[contains(@name, '_foot')]//sphere"):
+        ball.set("radius", "0.086")
+    for limit in description.xpath("//limit"):
+        limit.attrib.update({"velocity": "10", "effort": "23.7"})
+    description.write(tmp_path / "booted.urdf")
+    trial = walk(load_setup(str(tmp_path / "booted.urdf"), {}), 10, 0.12, senses="ideal")
+    assert not trial.fell and trial.between(6, 10).speed == pytest.approx(0.12, rel=0.2)
+
+
+def test_a_long_trot_on_servos_does_not_creep_past_its_command():
+    trial = walk(load_setup("walker", {"gait": "trot"}), 16, 0.3)
+    assert not trial.fell and trial.between(12, 16).speed == pytest.approx(0.3, rel=0.015)

@@ -121,3 +121,11 @@ def test_it_walks_in_a_mujoco_loop_that_is_not_ours(name, control, rate, speed):
     truth, state = example["walk"](robot, rate, speed, 4.0)
     assert truth[0] == pytest.approx(4.0 * speed, rel=0.1)
     assert math.dist(truth, state.base_position) < 0.03 * truth[0]
+
+
+@pytest.mark.slow
+def test_it_runs_on_the_soft_ground_of_that_loop():
+    pytest.importorskip("mujoco")
+    example = runpy.run_path(str(ROOT / "examples" / "own_mujoco_loop.py"))
+    truth, _ = example["walk"](Controller(published_file("go2"), control="torque"), 250, 2.4, 7.0)
+    assert truth[0] > 13 and truth[2] > 0.25

@@ -16,6 +16,8 @@ pytest.importorskip("mujoco")
 BUSES = ("feetech", "dynamixel", "dynamixel-ax", "robstride")
 UNREACHABLE = ("replugged_adapter", "frozen_driver")
 """No command reaches the motors, which stop in mid-step."""
+ON_TWO_FEET = ("trot", "reactive", "biped")
+"""Walkers with no margin in mid-step. The reactive one trots at the speed that it is given."""
 LAME = ("silent_servo", "rebooted_servo")
 
 
@@ -23,7 +25,7 @@ def may_topple(walker, bus, event):
     if walker == "torque biped":  # Motors that only damp let a quadruped sink, and a biped fall.
         return event in (*UNREACHABLE, *LAME, "killed_gait")
     if event in UNREACHABLE:
-        return walker in ("trot", "biped") or bus == "robstride"
+        return walker in ON_TWO_FEET or bus == "robstride"
     return event in LAME and walker == "biped"
 
 
@@ -39,6 +41,15 @@ def test_the_feet_come_down_and_then_the_body(walker, bus, event, seed):
     outcome = way_out(walker, bus, event, seed)
     assert outcome.tilt < TOPPLED / 3 and outcome.off_rest < 0.15 and outcome.seconds < 6.5
     assert not outcome.unreported_torque
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("walker", "event", "seed"),
+    [("bear", "signal", 0), ("trot", "silent_servo", 2), ("trot", "rebooted_servo", 0)],
+)
+def test_torque_motors_that_follow_positions_keep_a_quadruped_upright(walker, event, seed):
+    assert way_out(walker, "robstride", event, seed).tilt < TOPPLED
 
 
 @pytest.mark.slow

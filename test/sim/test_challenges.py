@@ -31,6 +31,7 @@ def test_an_obstacle_is_crossed_by_the_hind_feet_and_not_round_its_side():
         ("kerb", 0.01, True),
         ("kerb", 2.0, False),
         ("speed", 5.0, False),
+        ("tracking", 5.0, False),
         ("stop", 2.0, True),
         ("stop", 0.01, False),
         ("odometry", 0.0001, False),

@@ -30,6 +30,8 @@ def test_stairs_go_up_and_down_by_even_treads():
     heights, lengths = profile(build_course("stairs", robot, 0.02)).T
     assert heights == pytest.approx(0.02 * np.array([0, 1, 2, 3, 4, 5, 4, 3, 2, 1, 0]))
     assert np.delete(lengths, [0, 5, 10]) == pytest.approx(0.95 * robot.standing_height, abs=2e-4)
+    _, lengths = profile(build_course("stairs", robot, 0.02, tread=0.15)).T
+    assert np.delete(lengths, [0, 5, 10]) == pytest.approx(0.15, abs=2e-4)
 
 
 def test_rubble_is_tiles_of_random_heights_that_the_seed_decides():

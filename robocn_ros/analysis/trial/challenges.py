@@ -6,6 +6,7 @@ a real robot of its kind.
 
 from __future__ import annotations
 
+import cmath
 import dataclasses
 import functools
 import math
@@ -19,8 +20,11 @@ from robocn_ros.analysis.trial.closed_loop import SimulatedLoop
 from robocn_ros.analysis.trial.crossing import Crossing, Verdict
 from robocn_ros.analysis.trial.run import Trial, run_trial
 from robocn_ros.core.arrays import GRAVITY
+from robocn_ros.core.geometry import clamp
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.locomotion.command import Twist
+from robocn_ros.locomotion.reactive.speeds import limited, top_speeds
+from robocn_ros.locomotion.reactive.switch import reactive_build
 from robocn_ros.machines.loading import Setup
 from robocn_ros.model.robot import Robot
 from robocn_ros.terrain.height_map import HeightMap
@@ -31,6 +35,7 @@ Sight = Literal["blind", "fixed", "seen"]
 _PACE = {"torque": 0.2, "position": 0.08}  # V
 _BRISK = 2.5  # paces
 _SPEED_ERROR = 0.05
+_CRAWL = 0.1  # of the top speed
 _STILL = 0.05  # V
 _LYING, _WALKING_ON = 0.5, 3.0  # s
 _MAP_CELL, _MAP_PERIOD = 0.06, 0.2  # L, s
@@ -81,13 +86,41 @@ class Challenger:
     def speed(self, size: float, seed: int) -> Outcome:
         """Told to go at `size` V, it does so within 5%. The value is its speed ÷ V."""
         asked = size * self.unit_speed
-        settled = 2.0 + 2.0 * asked / GRAVITY / 0.3  # twice what 0.3 g would take
+        settled = _settling_time(asked)
         trial = self._run(self._conditions(seed), settled + 2.0, lambda run: Twist(asked))
         if trial.fell:
             return _judged(trial, None)
         made = trial.between(settled, math.inf).speed
         off = abs(made / asked - 1.0) > _SPEED_ERROR
         return _judged(trial, made / self.unit_speed, off and ("slow" if made < asked else "fast"))
+
+    def tracking(self, size: float, seed: int) -> Outcome:
+        """Its velocity is right within 5%, from a crawl to `size` V. The value is the error.
+
+        Each seed draws a direction, and a share of the top speed that way. Every fifth turns on
+        the spot instead.
+        """
+        conditions = self._conditions(seed)
+        chance, arm = conditions.chance("tracking"), abs(complex(*self.robot.legs[0].home[:2]))
+        way, share = chance.uniform(-math.pi, math.pi), _CRAWL ** chance.random()
+        most = cmath.rect(size * self.unit_speed, way)
+        twist = (
+            Twist(most.real, most.imag)
+            if seed % 5
+            else Twist(wz=math.copysign(abs(most) / arm, way))
+        )
+        twist = Twist(*(share * part for part in self._within_limits(twist)))
+        asked = np.array(twist) * (1.0, 1.0, arm)
+        speed = float(np.linalg.norm(asked))
+        settled = _settling_time(speed)
+        seconds = settled + clamp(3.0 * self.unit_length / speed, 3.0, 10.0)
+        trial = self._run(conditions, seconds, lambda run: twist)
+        if trial.fell:
+            return _judged(trial, None)
+        made = trial.between(settled, math.inf)
+        miss = asked - (made.speed, made.sideways_speed, made.turn_rate * arm)
+        error = float(np.linalg.norm(miss)) / speed
+        return _judged(trial, error, error > _SPEED_ERROR and "off")
 
     def stop(self, size: float, seed: int) -> Outcome:
         """From a brisk walk it is still within `size` seconds. The value is how long it took."""
@@ -184,6 +217,11 @@ class Challenger:
         slow = trial.between(up_at + _WALKING_ON / 2, math.inf).speed < 0.5 * self.pace
         return _judged(trial, up_at - _LYING, slow and "slow")
 
+    def _within_limits(self, twist: Twist) -> Twist:
+        """By the reactive walker's top speeds. The preview planner's are not allowed for."""
+        build = reactive_build(self.robot, self.setup.settings)
+        return twist if build is None else limited(twist, top_speeds(build))[0]
+
     def _conditions(self, seed: int, **own: object) -> TrialSettings:
         senses = "torque" if self.setup.settings.control == "torque" else "servo"
         usual = {"friction": 0.8, "senses": senses, "seed": seed}
@@ -225,6 +263,10 @@ class Challenger:
             engine=self.engine,
             operator=operator,
         )
+
+
+def _settling_time(speed: float) -> float:
+    return 2.0 + 2.0 * speed / GRAVITY / 0.3  # twice what 0.3 g would take
 
 
 def _judged(trial: Trial, value: float | None, fault: str | Literal[False] = False) -> Outcome:

@@ -26,7 +26,7 @@ from robocn_ros.drivers.servos.impedance import ImpedanceLimiter
 from robocn_ros.drivers.servos.linkage import Linkage
 from robocn_ros.drivers.servos.reckoning import ServoReckoning
 from robocn_ros.locomotion.motion import LONGEST_STEP
-from robocn_ros.locomotion.reactive.torque import stable_damping
+from robocn_ros.locomotion.motor_gains import stable_damping
 from robocn_ros.model.robot import Robot
 
 FINISH_TIME = 4.0
@@ -37,6 +37,8 @@ PWM_START_GAP = 0.25
 """Seconds between starting one PWM servo and the next, each of which jumps to its place."""
 _OVERDUE = 0.06
 """Seconds after which the next command is late, unless they have been coming slowly."""
+_LIGHTEST_ROTOR = 5e-5
+"""kg·m² at the joint for each N·m: under half of what the Mini Cheetah's 6:1 actuator has."""
 _PLANTED_TIME = 0.3
 _SETTLE_TIME = 0.2
 _RETRY_TIME = 1.0
@@ -77,7 +79,8 @@ class ServoDriver(Driver):
         self._period = 1 / rate
         self._linkage = linkage = Linkage(calibration, robot)
         kp, kd = robot.servo_gains(joint_stiffness)
-        self._ratings = linkage.ratings(kp, np.minimum(kd, stable_damping(robot)))
+        most_kd = stable_damping(robot, _LIGHTEST_ROTOR * robot.effort)
+        self._ratings = linkage.ratings(kp, np.minimum(kd, most_kd))
         self._bus = make_bus(calibration.settings, calibration.servos)
         self._health = Health(calibration)
         self._rest = np.clip(linkage.to_servos(robot.rest), linkage.lower, linkage.upper)
@@ -370,12 +373,17 @@ class ServoDriver(Driver):
         self._warn_of_limits(self._limiter)
 
     def _stop(self, dt: float) -> None:
+        walking = self._followed is not None and self._stepping
+        if walking and self._health.failed and self._calibration.settings.takes_torque:
+            # A torque motor that is off does not even drag: stiff legs would vault over its leg.
+            self._followed = None
+            self._limiter = ImpedanceLimiter(self._linkage, self._ratings, self._goals.angles)
         if self._limiter is not None:
             self._laws = self._limiter.damp(dt)
             self._health.warn("damping", "the motors only damp, so the robot sinks")
             return
         self._goals.hold()
-        if self._followed is not None and self._stepping:
+        if walking:
             self._begin(self._landing())
         self._followed = None
 

@@ -99,6 +99,14 @@ class TrialSettings(Settings):
         low=0,
         high=10,
     )
+    terrain_tread: float | None = setting(
+        "real",
+        None,
+        "The depth of each step of `stairs`. Auto is 0.95 of the standing height.",
+        unit="m",
+        low=0.01,
+        high=2,
+    )
     kick: float = setting(
         "real",
         0.0,
@@ -168,7 +176,9 @@ class TrialSettings(Settings):
 
     def course(self, robot: Robot) -> Course:
         """The terrain in the frame that the robot starts in, which is odom's."""
-        course = build_course(self.terrain, robot, self.terrain_height, self.seed)
+        course = build_course(
+            self.terrain, robot, self.terrain_height, self.seed, self.terrain_tread
+        )
         return course.seen_from(*self.spawn)
 
     def spawn_placement(self) -> pin.SE3:

@@ -32,6 +32,9 @@ SLOWEST = 0.02
 # Lengths are in hip heights, times in beats, and speeds in √(g × hip height).
 _STEP, _LIFT, _INSET = 0.55, 0.16, 0.13
 _SWING_ON_AREA, _SWING_ON_LINE, _SWING_OF_BIPED = 1.7, 1.0, 2.2
+# A biped that rocks falls out of step with its gait unless its steps are low and quick: the taller
+# it is for its track, the quicker. Its swing is this many beats for each radian of `straddle`.
+_SWING_OF_ROCK, _QUICKEST_ROCK, _LIFT_OF_ROCK = 2.4, 0.5, 0.045
 _STOPPING = 0.5  # of the frequency that `auto` would give
 _SHORTEST_SWING = 0.75
 _LONGEST_ON_LINE, _LONGEST_ROCK = 2.2, 1.5
@@ -48,6 +51,10 @@ _SEARCH_ROUNDS = 4
 _HALVINGS = 4  # more rounds, for as long as no speed has fitted
 _LARGEST_ATTITUDE = 0.6  # rad
 _FOLDING = 4.0  # times less dexterity than a step needs
+_FIXES = {
+    Limit.TORQUE: "; if the motor is stronger, correct the file or set joint_effort",
+    Limit.SPEED: "; if the motor is faster, correct the file or set joint_speed",
+}
 
 
 def _thin_supports(schedule: GaitSchedule, body: LipmModel) -> list[tuple[list[complex], float]]:
@@ -64,13 +71,19 @@ def needs_quick_steps(schedule: GaitSchedule, body: LipmModel) -> bool:
     return body.rocks or bool(_thin_supports(schedule, body))
 
 
+def _auto_lift(body: LipmModel) -> float:
+    return _LIFT_OF_ROCK if body.rocks else _LIFT
+
+
 def first_parameters(
     settings: GaitSettings, schedule: GaitSchedule, body: LipmModel
 ) -> GaitParameters:
     """The settings, with each `auto` as it suits a robot of this size that has motors to spare."""
     height = settings.height or body.hip_height
     swing = _SWING_ON_AREA
-    if needs_quick_steps(schedule, body):
+    if body.rocks:
+        swing = clamp(_SWING_OF_ROCK * body.straddle, _QUICKEST_ROCK, _SWING_ON_LINE)
+    elif needs_quick_steps(schedule, body):
         swing = _SWING_ON_LINE
     elif len(body.homes) == 2:
         swing = _SWING_OF_BIPED
@@ -84,7 +97,7 @@ def first_parameters(
         max(frequency, in_air / max(_SHORTEST_SWING, swing / 1.6)),
         0.0 if settings.frequency is None else _STOPPING * in_air / swing,
         _STEP * height if settings.step is None else settings.step,
-        _LIFT * height if settings.lift is None else settings.lift,
+        _auto_lift(body) * height if settings.lift is None else settings.lift,
         height,
         _INSET * body.hip_height if settings.inset is None else settings.inset,
     )
@@ -134,7 +147,7 @@ class EnvelopeSearch:
         self._parts, self._settings = parts, settings
         self._usage = LimitUsage(parts.robot, parts.lipm)
         self._parameters = first_parameters(settings, schedule, parts.lipm)
-        self._least_lift = _LEAST_LIFT * (_LIFT * self._parameters.height)
+        self._least_lift = _LEAST_LIFT * (_auto_lift(parts.lipm) * self._parameters.height)
         self._heeded = np.ones(len(self._usage.bindings))
         self._frames: list[tuple[Pose, Floats]] = []
         self._adjustments: dict[str, str] = {}
@@ -264,7 +277,12 @@ class EnvelopeSearch:
         gait = self._settings.gait
         doing = "stepping on the spot" if self._parameters.schedule.steps else "standing"
         worst = (self._worst(marching, limit) for limit in Limit)
-        return tuple(f"gait {gait}: {doing} already exceeds {b}" for ratio, b in worst if ratio > 1)
+        fixes = _FIXES if self._settings.values().get("urdf") else {}
+        return tuple(
+            f"gait {gait}: {doing} already exceeds {binding}{fixes.get(binding.limit, '')}"
+            for ratio, binding in worst
+            if ratio > 1
+        )
 
     def _fastest(self, axis: int, sign: float, marching: Floats) -> Work[Bound]:
         """The greatest steady speed along one part of the twist."""

@@ -28,6 +28,8 @@ _EIGHT_LEGS = {
     "tetrapod": GaitPlan(0.6, (0.0, 0.5, 0.5, 0.0) * 2),
     "wave": GaitPlan(0.79, (3 / 4, 1 / 4, 2 / 4, 0.0, 1 / 4, 3 / 4, 0.0, 2 / 4)),
 }
+ROCKING = GaitPlan(0.52, (0.5, 0.0))
+"""The walk of a biped with no ankle roll, whose one foot leaves the ground as the other lands."""
 
 
 def standard_gaits(legs: int) -> dict[str, GaitPlan]:

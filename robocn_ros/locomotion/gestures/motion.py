@@ -16,9 +16,9 @@ from robocn_ros.locomotion.easing import Follower
 from robocn_ros.locomotion.gestures.planted_body import Offsets, PlantedBody
 from robocn_ros.locomotion.joint_guard import CommandGuard
 from robocn_ros.locomotion.motion import Manoeuvre, Situation
+from robocn_ros.locomotion.motor_gains import stable_damping
 from robocn_ros.locomotion.preview.reporting import Reporter
 from robocn_ros.locomotion.preview.servo_feedforward import ServoFeedforward
-from robocn_ros.locomotion.reactive.torque import stable_damping
 from robocn_ros.locomotion.recovery.fall import last_targets
 from robocn_ros.model.robot import Robot
 

@@ -17,7 +17,6 @@ from robocn_ros.locomotion.command import BodyPose, Keyframe
 from robocn_ros.locomotion.envelope.limit_usage import Binding, Limit
 from robocn_ros.locomotion.envelope.sampling import Work
 from robocn_ros.locomotion.gestures.planted_body import Offsets, PlantedBody
-from robocn_ros.locomotion.preview.pose import rotation_of
 from robocn_ros.model.description import moved
 from robocn_ros.model.robot import Robot
 from robocn_ros.model.support import pressure_point
@@ -83,7 +82,7 @@ class GesturePlanner:
 
         def attempt(drop: float, rise: float) -> Work[list[Keyframe]]:
             pitch = -min(math.atan((drop + rise) * self._size / span), _STEEPEST_SIT)
-            x, _, z = (hind - rotation_of(0.0, pitch, 0.0) @ hind).tolist()
+            x, _, z = (hind - pin.rpy.rpyToMatrix(0.0, pitch, 0.0) @ hind).tolist()
             body = BodyPose(z - drop * self._size, pitch=pitch, x=x - drop * self._size / 3)
             keyframe = yield from self._balanced(Keyframe(body), _INSETS[0])
             return (yield from self._rehearsed(start, [keyframe]))
@@ -114,9 +113,10 @@ class GesturePlanner:
 
         def attempt(body: BodyPose, angle: float, inset: float) -> Work[list[Keyframe]]:
             hip = root + np.array([body.x, body.y, body.height])
-            hip += rotation_of(body.roll, body.pitch, body.yaw) @ limb.hip
+            hip += pin.rpy.rpyToMatrix(body.roll, body.pitch, body.yaw) @ limb.hip
             points = [
-                hip + rotation_of(0.0, -forward * (angle + stroke), stroke * sideways) @ hanging
+                hip
+                + pin.rpy.rpyToMatrix(0.0, -forward * (angle + stroke), stroke * sideways) @ hanging
                 for stroke in (_STROKE, -_STROKE)
             ]
             feet = [self.body.foot_offset(leg, point - (0, 0, limb.radius)) for point in points]

@@ -22,7 +22,7 @@ from robocn_ros.locomotion.gait.schedule import GaitSchedule
 from robocn_ros.locomotion.gait.settings import GaitSettings
 from robocn_ros.locomotion.gait.swing import FootPose
 from robocn_ros.locomotion.preview.lipm import LipmModel
-from robocn_ros.locomotion.preview.pose import Pose, Poser, Sway, rotation_of
+from robocn_ros.locomotion.preview.pose import Pose, Poser, Sway
 from robocn_ros.locomotion.preview.whole_body import WholeBody
 from robocn_ros.model.robot import Robot
 from robocn_ros.model.support import balanced
@@ -74,7 +74,7 @@ class PlantedBody:
             rotation = to_matrix(stand.base_orientation)
             x, y, self.heading = stand.footprint
         self._origin = np.array([x, y, 0.0])
-        self._axes = rotation_of(0.0, 0.0, self.heading)
+        self._axes = pin.rpy.rpyToMatrix(0.0, 0.0, self.heading)
         self._position, self._rotation = position, rotation @ robot.upright.T
         pin.framesForwardKinematics(
             robot.model, self._data, robot.upright_configuration(self.joints)
@@ -138,7 +138,7 @@ class PlantedBody:
     def pose(self, offsets: Offsets, com: complex | None = None) -> Pose:
         """The targets at some offsets, with the weight shared out about `com` if that is given."""
         body, legs = BodyPose(*offsets[:_BODY]), np.reshape(offsets[_BODY:], (-1, 4))
-        turn = self._axes @ rotation_of(body.roll, body.pitch, body.yaw) @ self._axes.T
+        turn = self._axes @ pin.rpy.rpyToMatrix(body.roll, body.pitch, body.yaw) @ self._axes.T
         feet = self._feet + legs[:, :3] @ self._axes.T
         up = self.raised(offsets)
         patches = [

@@ -39,6 +39,7 @@ class LipmModel:
         beat: The time scale of a robot of this size, √(hip height / g).
         rocks: A biped with no ankle roll. Swaying would stand it on the edge of a sole, so it
             steps quickly instead, and each foot catches the start of a sideways fall.
+        straddle: How far it can tilt sideways before it is over the outer edge of its feet.
         sidesteps: The feet can move sideways under the body.
         turns: Its legs can change its heading, which takes a biped a yaw joint.
         has_soles: The feet can carry a moment.
@@ -74,6 +75,9 @@ class LipmModel:
         self.body: Floats = (com - np.array(self.foot_masses) @ self._feet) / self.body_mass
         self.crouch_shift = -sum(shift[2] for shift in shifts) / self.body_mass
         com_height = self.hip_height + float(com[2] - self.hips[2])
+        soles = zip(self.homes, self.patches, strict=True)
+        aside = max(abs((home + corner).imag) for home, patch in soles for corner in patch)
+        self.straddle = math.atan2(aside, com_height)
         self._height = (com_height - sum(moment[0].real for moment in moments)) / self.body_mass
         inertia = self.body_mass * self.pendulum_height(self.hip_height)
         self._recoils = [[part / inertia for part in moment] for moment in moments]

@@ -9,6 +9,7 @@ from operator import mul
 from typing import NamedTuple
 
 import numpy as np
+import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.locomotion.footsteps.contact_phase import ContactPhase
@@ -83,19 +84,6 @@ class Pose(NamedTuple):
         return reaches
 
 
-def rotation_of(roll: float, pitch: float, yaw: float) -> Floats:
-    """Roll, then pitch, then yaw, about fixed axes."""
-    cr, sr, cp, sp = math.cos(roll), math.sin(roll), math.cos(pitch), math.sin(pitch)
-    cy, sy = math.cos(yaw), math.sin(yaw)
-    return np.array(
-        [
-            [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
-            [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
-            [-sp, cp * sr, cp * cr],
-        ]
-    )
-
-
 class Poser:
     """Turns the plan's present instant into a Pose."""
 
@@ -151,7 +139,7 @@ class Poser:
             offset = (_softly(-aside.imag, self._sideways), _softly(aside.real, self._forward))
             lean_roll, lean_pitch = attitude_for(offset, self._lever, *self._limits)
             roll, pitch = roll + lean_roll, pitch + lean_pitch
-        rotation = rotation_of(roll, pitch, heading + posture.yaw)
+        rotation = pin.rpy.rpyToMatrix(roll, pitch, heading + posture.yaw)
         (mass_x, _), (mass_y, _), (_, hips_z) = rotation.dot(self._marks).tolist()
         crouch = self._body.crouch_shift * (posture.height - self._body.hip_height)
         root = body - complex(mass_x, mass_y) - crouch * facing

@@ -30,7 +30,9 @@ class Reporter:
             self._slip, self._turn = slip, turn
 
     def _point(self, x: float, y: float) -> Point:
-        moved = self._turn * (x + 1j * y) + self._shift
+        if not (self._slip or self._shift):
+            return x, y
+        moved = self._turn * complex(x, y) + self._shift
         return moved.real, moved.imag
 
     def _points(self, points: Sequence[Point]) -> Sequence[Point]:

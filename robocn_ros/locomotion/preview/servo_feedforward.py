@@ -24,6 +24,9 @@ _LEAN_GAIN, _LEAN_RATE_GAIN = 0.5, 2.0
 # A swinging foot makes up this much of the height that a lean takes from it, and gives it back
 # over this many beats after landing.
 _GROUND_FOLLOWING, _GIVING_BACK = 0.6, 0.4
+# Under the stabiliser, in beats. A torque motor's kp is cut until kd ÷ kp is this long, since a
+# stiffer leg bounces; and the torque for accelerations, which then hold sensor noise, is smoothed.
+_DAMPING_TIME, _SMOOTHING = 0.2, 0.06
 _LEARNING = 0.7  # s
 _GIVE_RANGE = (0.5, 2.0)  # of what joint_stiffness says
 _LARGEST_RAISE = 0.1  # of the hip height
@@ -48,6 +51,8 @@ class ServoFeedforward:
         self.torques = self._sag = self._velocity = np.zeros(len(stiffness))
         self._mean_sag, self._mean_error = self._sag.copy(), self._sag.copy()
         self._scale = 1.0
+        self._yielding = np.minimum(stiffness, damping / (_DAMPING_TIME * parts.lipm.beat))
+        self._smoothed: Floats | None = None
 
     def forget_lean(self) -> None:
         """Stop making up for a lean that ended with the last walk."""
@@ -68,7 +73,14 @@ class ServoFeedforward:
             self._scale += (clamp(found, *_GIVE_RANGE) - self._scale) * share
 
     def commands(self, frame: Frame, forces: Forces, imu: ImuErrors | None) -> Floats:
-        """The joint targets for a frame. With `imu`, they also push back against a lean."""
+        """The joint targets for a frame. With `imu`, they also push back against a lean.
+
+        It is None while the stabiliser does that.
+        """
+        if self._impedance and imu is None:
+            forces = self._smooth(forces, frame.dt)
+        else:
+            self._smoothed = None
         lean, lean_rate = (imu.lean, imu.lean_rate) if imu else (0j, 0j)
         shares = self._against_lean(frame.pose, lean, lean_rate)
         self.torques = self._parts.whole_body.planned_torques(frame, forces, shares)
@@ -78,7 +90,7 @@ class ServoFeedforward:
         self._velocity = velocity = frame.velocity[6:] + forces.accelerations * (frame.dt / 2)
         wanted: Floats = frame.configuration[7:] + sag + self._lag * self._scale * velocity
         moves = self._parts.lipm.rolled(frame.pose.reaches) if self._rolls else None
-        if lean or any(self._raised):
+        if (lean or any(self._raised)) and not self._parts.lipm.rocks:
             raised = self._landing_on_time(frame, lean)
             moves = raised if moves is None else moves + raised
         return wanted if moves is None else wanted + self._parts.whole_body.solver.nudge(moves)
@@ -89,7 +101,9 @@ class ServoFeedforward:
             return MotorCommand.for_servos(targets, self._gains)
         efforts = np.clip(self.torques, -self._parts.robot.effort, self._parts.robot.effort)
         positions = targets - efforts * self._give - self._lag * self._velocity
-        return MotorCommand(positions, self._velocity, efforts, *self._gains, impedance=True)
+        kp, kd = self._gains
+        kp = kp if self._smoothed is None else self._yielding
+        return MotorCommand(positions, self._velocity, efforts, kp, kd, impedance=True)
 
     def targets(self, state: State) -> Floats:
         """The servo targets that would keep up the torques of another motion's last tick."""
@@ -100,6 +114,12 @@ class ServoFeedforward:
             joints + (motors.efforts + motors.kp * (motors.positions - joints)) * self._give
         )
         return targets
+
+    def _smooth(self, forces: Forces, dt: float) -> Forces:
+        was = forces.unsupported if self._smoothed is None else self._smoothed
+        share = dt / (dt + _SMOOTHING * self._parts.lipm.beat)
+        self._smoothed = was + (forces.unsupported - was) * share
+        return forces._replace(unsupported=self._smoothed, accelerations=0.0 * was)
 
     def _against_lean(self, pose: Pose, lean: complex, lean_rate: complex) -> Sequence[float]:
         """Move the weight toward a lean, as far as the soles allow, so the ankles push back."""

@@ -13,7 +13,7 @@ import pinocchio as pin
 from robocn_ros.core.arrays import GRAVITY, Floats, Vector3
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.locomotion.preview.lipm import LipmModel
-from robocn_ros.locomotion.preview.pose import Pose, rotation_of
+from robocn_ros.locomotion.preview.pose import Pose
 from robocn_ros.model.kinematics import LegSolver
 from robocn_ros.model.robot import Robot
 from robocn_ros.model.support import balanced
@@ -82,7 +82,7 @@ class WholeBody:
                 # A foot with no yaw joint points where the body does, and must pitch about that.
                 heading = sole.heading if steers else pose.sway.heading + pose.posture.yaw
                 uphill = (slope + tilt) * cmath.rect(1.0, -heading)
-                turn = rotation_of(uphill.imag, sole.pitch - uphill.real, heading)
+                turn = pin.rpy.rpyToMatrix(uphill.imag, sole.pitch - uphill.real, heading)
                 rotations.append(pose.rotation.T @ turn)
         return self.solver.solve(guess, pose.reaches, rotations, steps)
 

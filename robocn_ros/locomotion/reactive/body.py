@@ -21,11 +21,11 @@ from robocn_ros.terrain.felt import FeltGround
 # Lengths are in hip heights, times in beats and speeds in √(gH).
 _ACCELERATION = 0.25
 _SERVO_ACCELERATION = 0.07  # of the speed that the joints can give a foot
-_BRAKING, _SERVO_BRAKING = 1.6, 2.5  # times as hard
+_BRAKING, _IMPEDANCE_BRAKING, _SERVO_BRAKING = 1.4, 4.0, 2.5  # times as hard
 _LEASH, _RUNNING_LEASH = 0.2, 0.45  # how far the target may run ahead; more at speed, on torque
 _TURN_LEASH = 0.3  # rad
-_GROUND_LAG, _VELOCITY_LAG, _STOPPING_LAG = 0.7, 0.1, 0.1
-_FOLLOWING = 0.8  # of the ground's slope
+_GROUND_LAG, _VELOCITY_LAG, _STOPPING_LAG = 0.7, 0.07, 0.08
+_FOLLOWING, _MAPPED_FOLLOWING = 0.8, 0.95  # of the ground's slope: as felt, and on a map
 _RUNNING_CROUCH = 0.12  # which leaves the legs room for a long stroke
 _DEEPEST_CROUCH = 0.3
 _EASY_REACH = 0.93  # of the reach
@@ -78,6 +78,13 @@ class BodyPlanner:
         heading = math.atan2(nose_y, nose_x) - yaw
         astray = math.remainder(self.heading + self._turn * dt - heading, math.tau)
         self.heading += self._turn * dt + clamp(astray, -_TURN_LEASH, _TURN_LEASH) - astray
+        stopping, letting_go = (
+            stepper.stepping and not any(twist),
+            dt / (_STOPPING_LAG * build.beat),
+        )
+        if stopping and not build.sidesteps:
+            # Such legs turn by skidding, which keeps the feet from ever coming home.
+            self.heading -= math.remainder(self.heading - heading, math.tau) * min(1.0, letting_go)
         facing = cmath.rect(1.0, self.heading)
         wanted, lean = self._velocity * facing, complex(forward, left) * facing
 
@@ -86,9 +93,9 @@ class BodyPlanner:
         if not (self._velocity or self._turn):
             home = ground.middle if stepper.standing else place
             self._place += (home - self._place) * min(1.0, dt / build.beat)
-        if stepper.stepping and not any(twist):
+        if stopping:
             # A robot that is stopping stays where it gets to, and does not step back.
-            self._place += (place - self._place) * min(1.0, dt / (_STOPPING_LAG * build.beat))
+            self._place += (place - self._place) * min(1.0, letting_go)
         leash = _LEASH + _RUNNING_LEASH * build.torque * abs(wanted) / build.speed
         self._place = place + shortened(self._place - place, leash * build.size)
 
@@ -98,7 +105,7 @@ class BodyPlanner:
         self.level += (level - self.level) * share
         crouch = self._wanted_crouch(sensed, level + build.height + rise)
         self._crouch += (crouch - self._crouch) * share
-        uphill = _FOLLOWING * self.slope / facing
+        uphill = (_MAPPED_FOLLOWING if stepper.map else _FOLLOWING) * self.slope / facing
         roll, pitch = roll + math.atan(uphill.imag), pitch - math.atan(uphill.real)
         rotation = pin.rpy.rpyToMatrix(roll, pitch, self.heading + yaw).dot(build.robot.upright)
         height = self.level + build.height + rise - self._crouch
@@ -119,19 +126,20 @@ class BodyPlanner:
             rotation,
             np.array([tilting.real, tilting.imag, self._turn]),
         )
-        behind = self._place - place
-        return target, Travel(place, self._mean_velocity, wanted, heading, self._turn, behind)
+        behind, velocity = self._place - place, self._mean_velocity
+        return target, Travel(place, velocity, wanted, heading, self._turn, behind, not any(twist))
 
     def _accelerate(self, dt: float, twist: Twist) -> complex:
         """Bring the twist nearer, and return the change of velocity."""
         build, asked = self._build, complex(twist.vx, twist.vy)
-        most = _ACCELERATION * build.speed
+        most, braking = _ACCELERATION * build.speed, _BRAKING
         if not build.torque:
             most = _SERVO_ACCELERATION * min(build.rates[0][0], 2.0 * build.speed)
+            braking = _IMPEDANCE_BRAKING if build.impedance else _SERVO_BRAKING
         most /= build.beat
         self._turn += clamp(twist.wz - self._turn, -(spin := most * dt / abs(build.homes[0])), spin)
         if abs(asked) < abs(self._velocity):
-            most *= _BRAKING if build.torque else _SERVO_BRAKING
+            most *= braking
         else:
             most /= 1.0 + abs(self._velocity) / build.speed
         before = self._velocity

@@ -24,6 +24,7 @@ _STRAIGHTEST, _MOST_FOLDED = 0.4, 0.15  # of a leg's dexterity in the stance
 _EASY_LOAD = 0.42  # of the effort limit, with half of the legs down
 _SWING, _SLOW_SWING, _WARY_SWING = 1.1, 1.3, 1.6  # beats
 _LIFT, _LEAST_LIFT = 0.28, 0.22  # of the height
+_NARROWEST = 0.1
 _USABLE_SPEED = 0.9  # of the joints' limit
 
 
@@ -39,6 +40,7 @@ class Build:
     """The measures of one robot, in the body frame.
 
     Attributes:
+        torque, impedance: The ground forces are controlled; the motors take efforts and gains.
         size, beat, speed: H, √(H/g) and √(gH).
         height: Of the root link above the ground, in the stance that suits the effort limits.
         homes: Where each foot stands, from the centre of mass.
@@ -50,10 +52,12 @@ class Build:
         lift, wary_lift, highest_lift: How high a foot swings: on level ground, at most after a
             stumble, and at the very most.
         can_step, sidesteps: Every foot can move straight forward and up; and sideways.
+        skid: How many times over the feet must make a turn. Legs that cannot sidestep turn by
+            the difference between the sides' strides, of which the ground keeps only a part.
     """
 
-    def __init__(self, robot: Robot, torque: bool) -> None:
-        self.robot, self.torque = robot, torque
+    def __init__(self, robot: Robot, torque: bool, impedance: bool) -> None:
+        self.robot, self.torque, self.impedance = robot, torque, impedance
         self.size = robot.hip_height
         self.beat = math.sqrt(self.size / GRAVITY)
         self.speed = self.size / self.beat
@@ -87,6 +91,8 @@ class Build:
             for each, way in zip(moved, np.eye(3), strict=True)
         ]
         self.sidesteps, self.can_step = free[1], free[0] and free[2]
+        sides = sum(home.imag**2 for home in self.homes) / sum(abs(h) ** 2 for h in self.homes)
+        self.skid = 1.0 if self.sidesteps else 1.0 / max(sides, _NARROWEST)
 
         standing = float(np.mean(shoulders[:, 2] - feet[:, 2]))
         self.reach, self.fold = standing + self._travel(feet, -1), standing - self._travel(feet, 1)
@@ -150,7 +156,7 @@ class Build:
 
     def _load(self) -> float:
         each = self.robot.mass * GRAVITY / (len(self.radii) / 2)
-        return float((np.abs(self._legs.driven[:, 2]) * each / self.robot.effort).max())
+        return float((self._legs.carrying_torques(each) / self.robot.effort).max())
 
     def _eased(self, feet: Floats) -> Floats:
         """Stand taller and narrower, for as long as that takes load off a hard-pressed joint."""

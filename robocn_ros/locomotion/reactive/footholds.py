@@ -25,7 +25,8 @@ _PROBES = np.array([0.07, 0.16, 0.3])
 _PENALTIES = np.array([3.0, 0.5, 0.02])
 _RISER = 0.3  # the rise that counts at the last probe
 _ALONG_SHIN, _SHIN_THICKNESS, _SHIN_PENALTY = np.array([0.3, 0.45, 0.6, 0.75, 0.9]), 0.07, 1.5
-_HALF_STROKE, _HIP_OVER_FOOT = 0.1, 1.0
+_HALF_STROKE, _HIP_OVER_FOOT = 0.1, 0.7  # A leg folds as its neighbour takes the step below.
+_RETREAT = 0.4  # for going back to a step that the foot has left
 _UNKNOWN = 0.5  # of an edge's penalty
 _ALONG, _ACROSS = np.linspace(-0.42, 0.42, 15), np.array([0.0, -0.09, 0.09])
 _CLEARANCE = 0.17
@@ -69,7 +70,7 @@ class MapReader:
         self._below = -np.repeat([_LEVEL, _LEVEL + 0.04, math.inf], 4) * size
         self._replanned = [0.0] * len(build.homes)
         self._free = [True] * len(build.homes)
-        self._offset = 0.0
+        self._offset, self._onward = 0.0, 0j
 
     def _heights(self, places: Places) -> Floats:
         return self.terrain.heights(places.real, places.imag) + self._offset
@@ -124,6 +125,8 @@ class MapReader:
         self._free[leg] = not penalties.any()
         climbs = np.abs(heights[:, 0] + radius - step.start_height)
         costs = self._costs + penalties + 5.0 * (climbs > _HIGHEST_STEP * build.size)
+        backward = ((places - step.start) * self._onward.conjugate()).real < 0.0
+        costs += _RETREAT * (backward & (climbs > 2.0 * _LEVEL * build.size))
         if not self._free[leg] and build.shins[leg].way:
             costs += _SHIN_PENALTY * self._shin_depths(leg, places, heights[:, 0], neutral, facing)
         if step.through:
@@ -167,7 +170,7 @@ class MapReader:
 
     def look(self, place: complex, heading: float, velocity: complex) -> Outlook:
         """Survey the strip that each foot is about to cross."""
-        build, size = self._build, self._build.size
+        build, size, self._onward = self._build, self._build.size, velocity
         feet = place + np.array(build.homes) * cmath.rect(1.0, heading)
         reach = max(1.0, abs(velocity) / (0.6 * build.speed))
         distances = _AHEAD * size * reach

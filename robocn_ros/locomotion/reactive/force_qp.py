@@ -22,7 +22,6 @@ from robocn_ros.locomotion.reactive.build import Build
 # and yaw. A trunk turns about its length most easily, so an error there matters most.
 _FORCE_WEIGHTS, _MOMENT_WEIGHTS = (1.0, 2.0), (18.0, 6.0, 3.0)
 _EVENNESS = 1e-3
-_FRICTION = 0.45  # along x and y, which is 0.64 between them
 _LEAST_PUSH, _MOST_PUSH = 0.02, 2.0  # of the weight
 _MOST_ITERATIONS = 100  # bounds the time that a tick can take
 
@@ -34,6 +33,7 @@ class _Problem(NamedTuple):
     wrench: Floats
     evenness: Floats
     rows: Floats
+    slopes: Indices  # where the friction stands in `rows`
     upper: Floats
     lower: Floats
 
@@ -56,6 +56,7 @@ class ForceDistribution:
         facing: complex,
         jacobians: Floats,
         bias: Floats,
+        friction: float,
     ) -> Floats | None:
         """The forces in newtons, x, y and z for each leg of `ramps`; None if the solver failed.
 
@@ -66,11 +67,12 @@ class ForceDistribution:
             facing: The body's heading, as a unit x + iy.
             jacobians: Theirs, stacked: three rows each, and a column for each joint.
             bias: The joints' torques with nothing under the feet.
+            friction: The coefficient along x and y, which allows √2 times as much between them.
         """
         down = tuple(ramps)
         if down not in self._problems:
             self._problems[down] = self._problem(down)
-        joints, mapping, evenness, rows, upper, lower = self._problems[down]
+        joints, mapping, evenness, rows, slopes, upper, lower = self._problems[down]
         (roll, pitch, yaw), cos, sin = self._moment_weights, facing.real, facing.imag
         ax, ay, bx, by = roll * cos, roll * sin, -pitch * sin, pitch * cos
         columns: list[float] = []
@@ -89,6 +91,7 @@ class ForceDistribution:
         )
 
         effort = self._robot.effort
+        rows.put(slopes, -friction)
         rows[-len(joints) :] = (jacobians * (self._weight / effort)).take(joints, axis=1).T
         # Little force must always be allowed, or a leg that is being flung would leave no answer.
         held = np.minimum(np.maximum((bias / effort).take(joints), -0.7), 0.7)
@@ -106,10 +109,11 @@ class ForceDistribution:
         joints = np.array([joint for leg in down for joint in self._robot.legs[leg].joints])
         wrench = np.zeros((3 * feet, 6))
         wrench[:, :3] = np.tile(np.diag([level, level, upward]), (feet, 1))
-        faces = np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]) - (0.0, 0.0, _FRICTION)
+        faces = np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
         rows = np.vstack([np.kron(np.eye(feet), faces), np.zeros((len(joints), 3 * feet))])
+        slopes = np.flatnonzero(np.kron(np.eye(feet), np.tile((0, 0, 1), (4, 1))))
         upper = np.concatenate([np.full(3 * feet, _MOST_PUSH), np.zeros(len(rows))])
         least = np.tile((-_MOST_PUSH, -_MOST_PUSH, _LEAST_PUSH), feet)
         lower = np.concatenate([least, np.full(len(rows), -1e9)])
         evenness = np.diag(np.tile((4.0, 4.0, 1.0), feet)) * _EVENNESS
-        return _Problem(joints, wrench, evenness, rows, upper, lower)
+        return _Problem(joints, wrench, evenness, rows, slopes, upper, lower)

@@ -14,9 +14,10 @@ from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import Decision, MotorCommand
-from robocn_ros.estimation.foot_forces import USUAL_DELAY
+from robocn_ros.estimation.foot_forces import USUAL_DELAY, ServoLag
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.locomotion.joint_guard import JointGuard
+from robocn_ros.locomotion.motor_gains import stable_damping
 from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.step import Contact
 from robocn_ros.locomotion.reactive.stepping import Stepper, Touch, shortened
@@ -24,24 +25,44 @@ from robocn_ros.locomotion.reactive.targets import Actuation, BodyTarget, Sensed
 from robocn_ros.model.support import balanced
 
 # Rates of correction, for each beat.
-_LEVELLING, _RISING, _CLOSING = 0.4, 1.0, 0.5
+_LEVELLING, _RISING, _CLOSING = 0.46, 1.0, 0.5
 _QUICKEST = 8.0  # 1/s: any faster rings with the servos' delay
-_YIELD, _DAMPING, _FRICTION = 2.0, 1.5, 0.5
+_YIELD, _DAMPING, _FRICTION = 2.0, 2.0, 0.5
+_SOFTER = 0.5  # A torque motor has less damping than a servo, and would bounce if it were as stiff.
+# A shove rolls the body over the feet that are down. It then levels and yields this much faster,
+# and rises by this share of its height, which keeps those feet on the ground.
+_ALARM_LEVELLING, _ALARM_YIELD, _ALARM_RISE = 0.9, 0.55, 0.13
 _STEADY = 0.3
-_TRIMMING, _MOST_TRIM = 12.0, 0.2  # beats to integrate away an error in speed, and its bound
+_TRIMMING = 12.0  # beats to integrate away an error in speed
+_TRIM = (-0.5, 0.2)  # Its bounds. A robot that is held back must not wind up; slowing is safe.
 _LARGEST_SAG = 0.25  # rad
-_SAG_LAG = 0.012  # s
+_SAG_LAG = 0.009  # s
 _LEAD = USUAL_DELAY
+# With no joint feedback, the stride must be right as it is sent. The whole lead for a servo's
+# damping makes a quick swing overshoot by a quarter.
+_UNMEASURED_LEAD = 0.3
+_LANDED = 0.03  # s after which a foot that was told to land surely has
+# The first ticks of a hand-over close a swinging foot's lag. Sent as a velocity, that would kick.
+_HANDING_OVER = 0.05  # s
 
 
 class ServoActuation(Actuation):
-    """For position servos. It carries on from the commands of `last`."""
+    """For position servos. It carries on from the commands of `last`.
+
+    Torque motors that are driven this way are sent each velocity and effort outright.
+
+    Attributes:
+        measured: Set this: whether the estimate has joint feedback.
+    """
 
     def __init__(self, build: Build, joint_stiffness: float | None, last: Decision) -> None:
         robot = build.robot
         self._build, self._legs = build, LegKinematics(robot)
         self._data = robot.model.createData()
         self._gains = stiffness, damping = robot.servo_gains(joint_stiffness)
+        self._impedance = None
+        if build.impedance:
+            self._impedance = _SOFTER * stiffness, np.minimum(damping, stable_damping(robot))
         is_on = float(joint_stiffness != 0.0) * robot.actuated
         self._give, self._lag = is_on / stiffness, is_on * damping / stiffness
         self._weight = robot.mass * GRAVITY
@@ -58,6 +79,9 @@ class ServoActuation(Actuation):
             [(1 - r / build.size, 1 - r / build.size, 1.0) for r in build.radii]
         )
         self._moving = (np.zeros(3), np.zeros(3))
+        self._past_loads = ServoLag(np.array([foot.load for foot in last.reference.feet]), _LANDED)
+        self._first_rates, self._age = last.reference.joint_velocities.copy(), 0.0
+        self.measured = True
 
     def reckoned(self, sensed: Sensed, dt: float) -> Sensed:
         """Where the body is `dt` after `sensed`, if it has moved as it was told to."""
@@ -82,9 +106,9 @@ class ServoActuation(Actuation):
         feet = self._feet.dot(rotation.T)
         places = [complex(x, y) for x, y, _ in (feet - legs.com).tolist()]
         push = self._sway(dt, sensed, body, stepper, places)
-        self._moving = velocity, spin = self._twist(sensed, body)
+        self._moving = velocity, spin = self._twist(sensed, body, stepper.alarm)
         rolled = velocity * self._rolling
-        feet -= (rolled + (feet - legs.com).dot(pin.skew(spin).T)) * dt
+        feet -= (rolled + (feet - legs.com).dot(pin.skew(spin * (1.0, 1.0, build.skid)).T)) * dt
         ahead = self._ahead(sensed)
         for leg, step in enumerate(stepper.steps):
             if step.contact is not Contact.STANCE or not step.since:
@@ -103,9 +127,32 @@ class ServoActuation(Actuation):
         force = np.array([push.real, push.imag, 1.0]) * self._weight
         carrying = np.dot(self.loads, force.dot(legs.driven))
         self.torques = legs.at_motors(hanging[6:]) - carrying
-        sag = (self.torques * self._give).clip(-_LARGEST_SAG, _LARGEST_SAG) + self._lag * self.rates
+        if self._impedance is not None:
+            return self._for_torque_motors(dt, *self._impedance)
+        sag = (self.torques * self._give).clip(-_LARGEST_SAG, _LARGEST_SAG)
+        lead = self._lag * self.rates
+        sag += lead if self.measured else _UNMEASURED_LEAD * lead + self._held_back(dt)
         self._sag = self._sag + (sag - self._sag) * (dt / (dt + _SAG_LAG))
         return MotorCommand.for_servos(self._guard.limit(self.joints + self._sag, dt), self._gains)
+
+    def _for_torque_motors(self, dt: float, kp: Floats, kd: Floats) -> MotorCommand:
+        self._age += dt
+        robot, share = self._build.robot, min(self._age / _HANDING_OVER, 1.0) ** 2
+        rates = self._first_rates + (self.rates - self._first_rates) * share
+        rates = rates.clip(-robot.speed, robot.speed)
+        efforts = self.torques.clip(-robot.effort, robot.effort)
+        return MotorCommand(self.joints, rates, efforts, kp, kd, True)
+
+    def _held_back(self, dt: float) -> Floats:
+        """Delay the part of the sag that moves a foot along the ground, until the foot is down.
+
+        A leg under a vertical load also gives sideways. To allow for that in the air would shorten
+        or lengthen every step, by an amount that depends on the servos' unknown delay.
+        """
+        self._past_loads.remember(np.array(self.loads), dt)
+        driven, gained = self._legs.driven, self.loads - self._past_loads.delayed()
+        shifts = driven.dot(driven[:, 2].sum(axis=0) * self._give) * (self._weight, self._weight, 0)
+        return self._legs.joint_rates(shifts * gained[:, None])
 
     def _sway(
         self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper, feet: list[complex]
@@ -122,21 +169,23 @@ class ServoActuation(Actuation):
         push = shortened(-zmp / self._com_height, _FRICTION)
         self._acceleration = push * GRAVITY
         self._velocity += self._acceleration * dt
-        self._velocity += (velocity - self._velocity) * min(_YIELD / beat, _QUICKEST * 2) * dt
+        yielding = min(_YIELD / beat, _QUICKEST * 2) * (1.0 + _ALARM_YIELD * stepper.alarm)
+        self._velocity += (velocity - self._velocity) * yielding * dt
         steady = body.velocity + (body.place - sensed.com) * (_STEADY / beat)
         agility = 0.0 if stepper.standing else stepper.agility
         if abs(body.velocity) > 0.02 * build.speed and not body.acceleration:
-            short = clamp(1.0 - (velocity / body.velocity).real, -1.0, 1.0)
-            self._trim = clamp(self._trim + short * dt / beat / _TRIMMING, -_MOST_TRIM, _MOST_TRIM)
+            # Not the predicted velocity: its lead is biased, and would wind the trim up.
+            short = clamp(1.0 - (complex(vx, vy) / body.velocity).real, -1.0, 1.0)
+            self._trim = clamp(self._trim + short * dt / beat / _TRIMMING, *_TRIM)
         self._travel = steady + (self._velocity - steady) * agility + self._trim * body.velocity
         return push * agility
 
-    def _twist(self, sensed: Sensed, body: BodyTarget) -> tuple[Floats, Floats]:
+    def _twist(self, sensed: Sensed, body: BodyTarget, alarm: float) -> tuple[Floats, Floats]:
         """How the body should move over the feet that are down, in odom."""
         beat, velocity = self._build.beat, self._travel
-        climb = body.climb + (body.height - float(sensed.position[2])) * min(
-            _RISING / beat, _QUICKEST
-        )
+        low = body.height + _ALARM_RISE * self._build.size * alarm - float(sensed.position[2])
+        climb = body.climb + low * min(_RISING / beat, _QUICKEST)
         turned = pin.log3(body.rotation.dot(sensed.rotation.T))
-        spin = body.spin + turned * min(_LEVELLING / beat, _QUICKEST)
+        levelling = min(_LEVELLING / beat, _QUICKEST) * (1.0 + _ALARM_LEVELLING * alarm)
+        spin = body.spin + turned * levelling
         return np.array([velocity.real, velocity.imag, climb]), spin

@@ -9,9 +9,9 @@ from robocn_ros.locomotion.command import Twist
 from robocn_ros.locomotion.reactive.build import Build
 
 # In √(gH). Trials set them: see docs/walking.md.
-_RUNNING, _WALKING = 1.6, 0.55
+_RUNNING, _TROTTING, _WALKING = 1.6, 0.75, 0.55
 _SIDEWAYS = 0.5  # of the forward speed's
-_TURNING = 0.35  # at the feet
+_TURNING, _SKIDDING = 0.35, 0.5  # at the feet, and the share of it with no sideways joint
 # A swinging foot moves under the body over twice as fast as it goes. On torque, and on servos:
 _JOINT_SHARE = {True: 0.45, False: 0.4}
 
@@ -25,13 +25,14 @@ class TopSpeed(NamedTuple):
 
 def top_speeds(build: Build) -> dict[str, TopSpeed]:
     """By direction: forward, backward, sideways and turning."""
-    stride = TopSpeed(_WALKING * build.speed, "the stride of a gait with no flight")
+    walking = _TROTTING if build.impedance else _WALKING
+    stride = TopSpeed(walking * build.speed, "the stride of a gait with no flight")
     if build.torque:
         running = _RUNNING * min(1.0, (0.33 / build.load) ** 1.5)
         cause = (
             "the stride of a flying trot" if running == _RUNNING else "the joints' effort limits"
         )
-        stride = TopSpeed(max(running, 0.75) * build.speed, cause)
+        stride = TopSpeed(max(running, _TROTTING) * build.speed, cause)
     along, across = (
         TopSpeed(_JOINT_SHARE[build.torque] * rate, f"{joint}'s speed")
         for rate, joint in build.rates[:2]
@@ -45,7 +46,8 @@ def top_speeds(build: Build) -> dict[str, TopSpeed]:
         turning = min(turning, across)
     else:
         sideways = TopSpeed(0.0, "legs that cannot sidestep")
-        turning = TopSpeed(turning.most / 2, "the skid of legs that cannot sidestep")
+        skidding = _SKIDDING * turning.most / build.skid**0.5
+        turning = TopSpeed(skidding, "the skid of legs that cannot sidestep")
     turning = turning._replace(most=turning.most / max(map(abs, build.homes)))
     return {"forward": forward, "backward": forward, "sideways": sideways, "turning": turning}
 

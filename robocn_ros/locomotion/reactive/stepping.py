@@ -15,41 +15,51 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from robocn_ros.core.geometry import clamp, frac
+from robocn_ros.core.geometry import clamp, frac, ramp
+from robocn_ros.estimation.foot_forces import USUAL_DELAY
 from robocn_ros.locomotion.gait.schedule import GaitSchedule
 from robocn_ros.locomotion.reactive.build import STROKE, Build
 from robocn_ros.locomotion.reactive.footholds import MapReader
 from robocn_ros.locomotion.reactive.step import Contact, Step
 
 # Lengths are in hip heights, times in beats and speeds in √(gH).
-_CATCH = 1.0  # the gain on the error in velocity
-_CLOSING, _SERVO_CLOSING = 0.3, 0.15  # and on the error in place
-_STOPPING_CATCH = 0.7  # The ground forces brake too, so the whole gain would overshoot.
-_STOPPING_HURRY = 0.25  # The body sways less in shorter swings.
+_CATCH = 1.05  # the gain on the error in velocity
+_SERVO_CATCH = (1.15, 1.7)  # less this for each beat of delay, or a small robot would rock
+_CLOSING, _SERVO_CLOSING = 0.3, 0.13  # and on the error in place
+_STOPPING_CATCH = 0.6  # The ground forces brake too, so the whole gain would overshoot.
+# The body sways less in shorter swings. Only a quadruped lifts less too: more legs would thrash.
+_STOPPING_HURRY, _STOPPING_LIFT = 0.29, 0.67
+# Two feet can brake only along their line, which throws the body aside. So the last of a stop,
+# between these speeds, is made on all the feet, for at most this long.
+_LAST_SPEED, _LAST_BRAKING = (0.03, 0.2), 0.6
+_STOPPED = 0.05
 _DIAGONAL = 0.7
 _SLUGGISH, _PLAIN_CATCH = (1.3, 2.0), 0.4  # swings too long to balance by, and the gain then
 _SERVO_BRISK = (0.14, 0.4)
 # Fast steps on stiff servos jolt the body, and footholds that chase the jolts make it worse. So
 # between these speeds the feedback along the way fades, until an error of `_ALARM` calls it back.
 _CRUISING, _ALARM = (0.1, 0.22), (0.2, 0.35)
+_SIDEWAYS_CALM = 0.3  # A narrow stance needs most of that feedback, or the body surges and stalls.
 _CRUISING_FADES, _ALARM_FADES = 20.0, 3.0
 _CRUISING_STANCE = 0.2  # swings, added
 _LONGEST_SWING = (1.65, 1.2)  # on two feet: when slow, and when cruising
+_ALARM_HURRY = 0.22
 _SPARE = 0.4  # of the joints' speed, which the stride takes from the lift
 _HORIZON = 1.2  # how far ahead the pendulum is believed
-_FURTHEST, _SERVO_FURTHEST = 0.47, 0.55  # that a foot lands from its home
+_FURTHEST, _SERVO_FURTHEST = 0.47, 0.52  # that a foot lands from its home
 _STANCE = 1.15  # swings, in the quickest gait
 _BRISK = (0.25, 0.7)  # the speeds between which the walk turns into a run
 _FLYING = (0.5, 1.0)  # and between which it gains a flight
 _CATCHING_STROKE, _HURRY, _LEAST_STANCE = 0.25, 0.15, 0.75
-_RUNNING_LIFT = 0.15
+_RUNNING_LIFT, _SKIMMING = 0.15, 0.2  # A shove takes the latter share off it, for a quicker step.
 _SKID = 0.7  # of the body's speed: a running foot has no time to match the ground's
 _LANDING = 0.88
 _EARLIEST = 0.06  # below its apex: above this a touch is a stumble, not a landing
 _SEARCH_SPEED, _SEARCH_CLOCK, _LONGEST_WAIT = 0.55, 0.3, 1.2
+_URGENT_SEARCH = 0.23  # added
 _UNLOADED = 0.2
 _SNAGGED, _EXTRA_LIFT, _WARY_FOR = 0.07, 0.19, 25.0
-_LEAST_LEAD = 0.5  # of a swing, between the halves of the legs in a run
+_LEAST_LEAD, _SHOVED_LEAD = 0.5, 0.75  # of a swing, between the halves of the legs: first in a run
 _STRETCHED = 0.96  # of the reach
 
 
@@ -58,6 +68,7 @@ class Travel(NamedTuple):
 
     Attributes:
         behind: From where it is to where it should be.
+        stopping: The command is zero, though `wanted` may still be on its way there.
     """
 
     place: complex
@@ -66,6 +77,7 @@ class Travel(NamedTuple):
     heading: float
     turn: float
     behind: complex
+    stopping: bool
 
 
 class Touch(NamedTuple):
@@ -94,6 +106,8 @@ class Stepper:
         duty: The share of the cycle that a foot is down at this speed.
         haste: From 0 at a walk to 1 at a run.
         shove: From 0 near the wanted velocity to 1 when thrown far from it.
+        urgency: The same, and 1 in the steps of a stop.
+        alarm: On servos, the same for a smaller error. It fades slowly.
         least_lift, slope, map: Set these: the user's `lift`, and what is known of the ground.
     """
 
@@ -109,7 +123,7 @@ class Stepper:
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
         self._swing = self._stance = self._lift = 1.0
-        self.shove = self._alarm = self._cruising = self._calm = 0.0
+        self.shove = self.urgency = self.alarm = self._cruising = self._calm = 0.0
         self._line: tuple[complex, float, float] | None = None
 
     @property
@@ -149,30 +163,33 @@ class Stepper:
 
     def load_ramps(self) -> list[float]:
         """From 0 to 1, how much of the weight each leg may take as it lands and before it lifts."""
-        ramp, cycle = 0.1 * self._stance, self._swing + self._stance
+        loading, cycle = 0.1 * self._stance, self._swing + self._stance
         lifts = self._schedule.lifts if self.stepping and self._schedule else None
         shares = [0.0] * len(self.steps)
         for leg, step in enumerate(self.steps):
             if step.contact is Contact.STANCE:
                 left = frac(lifts[leg] - self.phase) * cycle if lifts else math.inf
-                shares[leg] = clamp(min(step.since, left) / ramp, 0.1, 1.0)
+                shares[leg] = clamp(min(step.since, left) / loading, 0.1, 1.0)
         return shares
 
     def _time(self, dt: float, schedule: GaitSchedule, travel: Travel) -> None:
         """The swing takes what the joints need, and the stance what the legs' stroke allows."""
         build = self._build
         fastest = max(abs(travel.velocity), abs(travel.wanted)) + abs(travel.turn * build.homes[0])
-        self.haste = haste = _share(fastest / build.speed, _BRISK)
+        self.haste = haste = ramp(fastest / build.speed, _BRISK)
         lift = build.lift
         if self.wary:
             lift = min(lift + _EXTRA_LIFT * build.size, build.wary_lift)
         lift = min(max(lift, self.least_lift), build.highest_lift)
         self._lift = lift + (_RUNNING_LIFT * build.size - lift) * (
-            haste if build.torque else _share(fastest / build.speed, _SERVO_BRISK)
+            haste if build.torque else ramp(fastest / build.speed, _SERVO_BRISK)
         )
+        self._lift *= 1.0 - _SKIMMING * self.shove * build.torque
         hurry = _HURRY * self.shove
-        if build.torque and not (travel.wanted or travel.turn):
+        if build.torque and travel.stopping:
             hurry += _STOPPING_HURRY * (1.0 - self.shove)
+            if len(self.steps) == 4 and not (self.wary or self.map):
+                self._lift *= _STOPPING_LIFT + (1.0 - _STOPPING_LIFT) * self.shove
         self._swing = max(build.swing_time(self._lift) * (1.0 - hurry), build.stride_time(fastest))
         ratio = _STANCE
         if not build.torque:
@@ -181,11 +198,12 @@ class Stepper:
         if 0.61 < schedule.duty < 1.0:
             ratio = schedule.duty / (1.0 - schedule.duty)
         # A foot that lands far ahead, to catch a shove, has further to travel.
-        self.shove = _share(abs(travel.velocity - travel.wanted) / build.speed, _BRISK)
+        self.shove = ramp(abs(travel.velocity - travel.wanted) / build.speed, _BRISK)
+        self.urgency = 1.0 if travel.stopping and self.stepping else self.shove
         stroke = (STROKE + _CATCHING_STROKE * self.shove) * build.size
         stance = min(ratio * self._swing, stroke / (fastest + 1e-9))
         # A shove gets no flight: the legs have not thrown the body up for one.
-        flying = build.torque * _share(abs(travel.wanted) / build.speed, _FLYING)
+        flying = build.torque * ramp(abs(travel.wanted) / build.speed, _FLYING)
         self._stance = max(stance, self._swing * (1.08 - 0.68 * flying))
         self.duty = self._stance / (self._stance + self._swing)
 
@@ -195,16 +213,20 @@ class Stepper:
         pace = abs(travel.wanted) + abs(travel.turn * build.homes[0])
         error = abs(travel.velocity - travel.wanted)
         self._cruising = cruising = max(
-            _share(pace / build.speed, _CRUISING), self._cruising - beats / _CRUISING_FADES
+            ramp(pace / build.speed, _CRUISING), self._cruising - beats / _CRUISING_FADES
         )
-        self._alarm = max(_share(error / build.speed, _ALARM), self._alarm - beats / _ALARM_FADES)
-        self._calm = cruising * (1.0 - self._alarm)
+        self.alarm = max(ramp(error / build.speed, _ALARM), self.alarm - beats / _ALARM_FADES)
+        self._calm = cruising * (1.0 - self.alarm)
         if len(self.steps) * schedule.duty < 2.5:
             slow, quick = _LONGEST_SWING
-            self._swing = min(self._swing, (slow + (quick - slow) * cruising) * build.beat)
+            longest = (slow + (quick - slow) * cruising) * (1.0 - _ALARM_HURRY * self.alarm)
+            self._swing = min(self._swing, longest * build.beat)
         spare = 1.0 - _SPARE * cruising * min(2.0 * pace / build.rates[0][0], 1.0)
         self._lift = min(self._lift, build.lift_rate * spare * self._swing)
-        self.agility = 1.0 - _share(self._swing / build.beat, _SLUGGISH)
+        self.agility = 1.0 - ramp(self._swing / build.beat, _SLUGGISH)
+        if not build.sidesteps:
+            # Such legs cannot settle a sway, and would keep one going. They answer only a shove.
+            self.agility *= self.alarm
 
     def _join(self, schedule: GaitSchedule, travel: Travel, touches: Sequence[Touch]) -> None:
         """Set the clock to where this schedule best carries on from the legs as they are."""
@@ -232,7 +254,7 @@ class Stepper:
         )
         advance = dt / (self._swing + self._stance) * (_SEARCH_CLOCK if late else 1.0)
         # If all the legs swung together, none would land in time.
-        lead = _LEAST_LEAD if self.duty <= 0.5 else math.inf
+        lead = _LEAST_LEAD if self.duty <= 0.5 else _SHOVED_LEAD if self.shove > 0.5 else math.inf
         rising = any(step.contact is Contact.SWING and step.through < lead for step in steps)
         spent = self._spent(travel, touches) if self.haste > 0.3 and not rising else None
         if spent is not None:
@@ -241,6 +263,13 @@ class Stepper:
         if due and not wanted:
             self.stepping = False
             return
+        if due and spent is None and self._build.torque and travel.stopping:
+            speed, since = abs(travel.velocity) / self._build.speed, min(s.since for s in steps)
+            if _LAST_SPEED[0] < speed < _LAST_SPEED[1] and since < _LAST_BRAKING * self._build.beat:
+                return
+            if speed < _STOPPED and all(step.contact is Contact.STANCE for step in steps):
+                due = self._untidiest(travel)
+                self.phase = frac(lifts[due[0]] - advance / 2)
         # With no flight in the gait, one half of the legs waits for the other to land.
         waits = spent is None and self.duty > 0.5 and len(due) * 2 >= len(steps)
         if waits and (late or any(step.contact is Contact.SWING for step in steps)):
@@ -260,6 +289,17 @@ class Stepper:
             if steps[leg].contact is not Contact.SWING:
                 self._take_off(leg, travel, touches[leg])
         self.phase = frac(self.phase + advance)
+
+    def _untidiest(self, travel: Travel) -> list[int]:
+        """The legs that lift together and are furthest from home: the body would rock on them."""
+        assert self._schedule is not None
+        facing = cmath.rect(1.0, travel.heading)
+        strays = [
+            step.place - travel.place - home * facing
+            for step, home in zip(self.steps, self._build.homes, strict=True)
+        ]
+        groups = map(self._schedule.lifting, self._schedule.lifts)
+        return max(groups, key=lambda legs: abs(sum(strays[leg] for leg in legs)))
 
     def _spent(self, travel: Travel, touches: Sequence[Touch]) -> int | None:
         """A trailing leg that has run out of reach, whose turn to lift must come now."""
@@ -295,7 +335,8 @@ class Stepper:
         beat, half, left = build.beat, self._stance / 2, (1.0 - step.through) * step.duration
         error = travel.velocity - travel.wanted
         way = cmath.rect(1.0, cmath.phase(travel.wanted))
-        error -= way * (error / way).real * self._calm
+        aside = math.sin(cmath.phase(way) - travel.heading) ** 2
+        error -= way * (error / way).real * self._calm * (1.0 - (1.0 - _SIDEWAYS_CALM) * aside)
         velocity = travel.wanted + error
         place = travel.place + velocity * left
         if self._line is not None:
@@ -311,7 +352,7 @@ class Stepper:
             velocity += normal * (away * sinh + speed * (cosh - 1.0)) / beat
         steady = 1.0 - self._stance / beat / math.expm1(self._stance / beat)
         steady += (half / beat - steady) * haste
-        catch = _CATCH
+        catch = _CATCH if build.torque else _SERVO_CATCH[0] - _SERVO_CATCH[1] * USUAL_DELAY / beat
         if build.torque and not travel.wanted:
             catch = _STOPPING_CATCH + (_CATCH - _STOPPING_CATCH) * self.shove
         offset = beat * (steady * travel.wanted + catch * (velocity - travel.wanted))
@@ -326,17 +367,18 @@ class Stepper:
             facing = cmath.rect(1.0, travel.heading)
             # What counts is how far the next line of support moves, which a step ahead can do too.
             own, home = offset / facing, build.homes[leg]
-            offset = (
-                own.real - _DIAGONAL * own.imag * clamp(home.real / home.imag, -2.0, 2.0)
-            ) * facing
+            across = _DIAGONAL * own.imag * clamp(home.real / home.imag, -2.0, 2.0)
+            turning = (build.skid - 1.0) * travel.turn * half * home.imag
+            offset = (own.real - across - turning) * facing
         home = build.homes[leg] * cmath.rect(1.0, travel.heading + travel.turn * (left + half))
         furthest = _FURTHEST if build.torque else _SERVO_FURTHEST
         return place + home + shortened(offset, furthest * build.size)
 
     def _swing_on(self, dt: float, leg: int, travel: Travel, touch: Touch) -> None:
         step, build = self.steps[leg], self._build
-        if self.haste > 0.5:
+        if self.haste > 0.5 or (build.torque and travel.stopping):
             step.duration = min(step.duration, self._swing)
+        if self.haste > 0.5:
             step.apex += min(
                 max(step.goal_height + self._lift, step.start_height) - step.apex, 0.0
             ) * min(1.0, 5.0 * dt / build.beat)
@@ -376,7 +418,7 @@ class Stepper:
         if touch.pressed is not False:
             self._land(leg, touch)
             return
-        speed = _SEARCH_SPEED * build.speed
+        speed = (_SEARCH_SPEED + _URGENT_SEARCH * self.urgency) * build.speed
         # The foot may be at the end of its reach, and then the body must come down with it.
         step.height = max(step.height - speed * dt, touch.position[2] - 0.15 * build.size)
         step.velocity, step.acceleration = (0.0, 0.0, -speed), (0.0, 0.0, 0.0)
@@ -398,10 +440,6 @@ class Stepper:
             step.unloaded += dt
         if step.unloaded > _UNLOADED * build.beat:
             step.contact, step.since = Contact.SEARCH, 0.0
-
-
-def _share(value: float, span: tuple[float, float]) -> float:
-    return clamp((value - span[0]) / (span[1] - span[0]), 0.0, 1.0)
 
 
 def shortened(vector: complex, most: float) -> complex:

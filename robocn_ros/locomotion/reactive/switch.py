@@ -14,8 +14,8 @@ from robocn_ros.locomotion.command import Mode
 from robocn_ros.locomotion.gait.settings import GaitSettings
 from robocn_ros.locomotion.legged import LeggedMotion
 from robocn_ros.locomotion.motion import Manoeuvre, Mobility, Motion, Situation
+from robocn_ros.locomotion.motor_gains import stable_damping
 from robocn_ros.locomotion.reactive.build import Build
-from robocn_ros.locomotion.reactive.torque import stable_damping
 from robocn_ros.locomotion.reactive.walker import ReactiveWalker
 from robocn_ros.model.robot import Robot
 
@@ -28,9 +28,11 @@ def reactive_build(robot: Robot, settings: MachineSettings) -> Build | None:
     point_feet = all(len(leg.patch) == 1 for leg in robot.legs)
     if settings.reactive is False or len(robot.legs) < 4 or not (point_feet and robot.serial_legs):
         return None
-    build = Build(robot, settings.control == "torque")
+    torque = settings.control == "torque"
+    build = Build(robot, torque, impedance=torque)
     if build.torque and not build.sidesteps:
-        build = Build(robot, False)  # The force QP counts on feet that can push sideways.
+        # The force QP counts on feet that can push sideways.
+        build = Build(robot, torque=False, impedance=True)
     return build if build.can_step else None
 
 
@@ -44,7 +46,8 @@ def with_reflexes(robot: Robot, motion: Motion, settings: MachineSettings) -> Mo
 class GaitSwitch(Motion):
     """Walks reactively while there is an estimate, and by preview while there is none.
 
-    On servos, each hands over to the other at a stand. Torque motors do not wait to be reactive.
+    Each hands over to the other at a stand. Only the force QP, which starts from the measured
+    joints, does not wait.
     """
 
     def __init__(self, robot: Robot, preview: LeggedMotion, settings: GaitSettings) -> None:
@@ -53,7 +56,9 @@ class GaitSwitch(Motion):
         self._active: Motion = preview
         self._last: Decision | None = None
         self._reactive: ReactiveWalker | None = None
+        self._at_once = False
         if build := reactive_build(robot, settings):
+            self._at_once = build.torque
             self._reactive = ReactiveWalker(build, settings, preview.envelope(settings))
 
     @property
@@ -73,7 +78,7 @@ class GaitSwitch(Motion):
                 if last is not None and last.reference.settled:
                     self._hand_to(self._preview, State.of(last))
         elif estimate is not None and last is not None and self._reactive is not None:
-            if self._most_damping is not None or last.reference.settled:
+            if self._at_once or last.reference.settled:
                 self._hand_to(self._reactive, State.of(last, estimate))
             else:
                 situation = _standing(situation)

@@ -18,21 +18,26 @@ from robocn_ros.core.arrays import GRAVITY, Floats, Vector3
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.state import Level, MotorCommand, Notice
 from robocn_ros.estimation.odometry import LegEstimate
+from robocn_ros.locomotion.motor_gains import joint_inertias, stable_damping
 from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.force_qp import ForceDistribution
 from robocn_ros.locomotion.reactive.step import Contact
 from robocn_ros.locomotion.reactive.stepping import Stepper, Touch
 from robocn_ros.locomotion.reactive.targets import Actuation, BodyTarget, Sensed, within_reach
-from robocn_ros.model.robot import Robot
 from robocn_ros.model.support import balanced
 
 # The body's stiffness and damping, in beats.
 _TRAVEL, _STOPPING, _STANDING = (0.5, 2.0), (0.5, 4.0), (2.0, 2.0)
-_HEIGHT, _TILT, _YAW = (6.0, 4.0), (6.0, 4.0), (3.0, 3.0)
-_SWING_BANDWIDTH = 7.0  # radians a beat
-_MOTOR_PERIOD = 0.002  # s: kd must be stable in a motor's loop that runs no faster than this
+_HEIGHT, _TILT, _YAW = (6.0, 4.0), (6.0, 4.5), (3.0, 3.0)
+# Braking hard against a shove would trip the robot over its feet, so the travel and the height
+# give up these shares of their gains to the tilt.
+_TRAVEL_YIELDS, _HEIGHT_YIELDS = 0.42, 0.3
+# A swinging leg's bandwidth in radians a beat, and twice its damping ratio. It is stiff only in a
+# hurry, since a stiff foot bounces off a stair's edge.
+_EASY_SWING, _HURRIED_SWING = (7.0, 1.4), (10.0, 1.15)
 _LEAD = 0.008  # s from a reading to the middle of the tick in which its answer acts
-_STANCE_DAMPING = 0.5
+_STANCE_DAMPING, _STANCE_YIELDS = 0.5, 0.3
+_FRICTION, _DARED_FRICTION = 0.46, 0.15  # more in a shove, when a slip is the lesser risk
 _LARGEST_MOVE = 0.6  # rad
 _IDLE = 0.2  # of the weight
 _FAILED = Notice(Level.WARN, "force qp", "the force QP failed: the weight is shared evenly instead")
@@ -40,29 +45,15 @@ _FAILED = Notice(Level.WARN, "force qp", "the force QP failed: the weight is sha
 _Axis = TypeVar("_Axis", float, complex)
 
 
-def _joint_inertias(robot: Robot) -> Floats:
-    """The joints' block of the mass matrix in the stance."""
-    full = pin.crba(robot.model, robot.model.createData(), robot.root_configuration(robot.stance))
-    upper = np.triu(full[6:, 6:])
-    matrix: Floats = upper + np.triu(upper, 1).T
-    return matrix
-
-
-def stable_damping(robot: Robot) -> Floats:
-    """The largest kd that a motor's own loop can apply to each joint without ringing."""
-    most: Floats = 1.0 / np.diag(np.linalg.inv(_joint_inertias(robot))) / _MOTOR_PERIOD
-    return most
-
-
-def _swing_gains(build: Build) -> tuple[Floats, Floats]:
+def _swing_gains(build: Build, bandwidth: float, ratio: float) -> tuple[Floats, Floats]:
     """The kp and kd that hold a swinging leg to its curve."""
-    inertia = np.diag(_joint_inertias(build.robot)).copy()
-    bandwidth = _SWING_BANDWIDTH / build.beat
+    inertia = np.diag(joint_inertias(build.robot)).copy()
+    bandwidth /= build.beat
     for leg in build.robot.legs:
         # A light shin is turned by a rotor as heavy as the hip's.
         joints = list(leg.joints)
         inertia[joints] = np.sqrt(inertia[joints] * inertia[joints].max())
-    damping = np.minimum(1.4 * inertia * bandwidth, stable_damping(build.robot))
+    damping = np.minimum(ratio * inertia * bandwidth, stable_damping(build.robot))
     return inertia * bandwidth**2, damping
 
 
@@ -73,8 +64,10 @@ class TorqueActuation(Actuation):
         robot = build.robot
         self._build, self._data = build, robot.model.createData()
         self._qp = ForceDistribution(build)
-        self._kp, self._kd = _swing_gains(build)
+        self._kp, self._kd = _swing_gains(build, *_EASY_SWING)
+        hurried_kp, hurried_kd = _swing_gains(build, *_HURRIED_SWING)
         in_legs = np.isin(range(len(robot.stance)), [j for leg in robot.legs for j in leg.joints])
+        self._more = (hurried_kp - self._kp) * in_legs, (hurried_kd - self._kd) * in_legs
         # Any other joint, such as an arm's, is held where it stands.
         self._kp = np.where(in_legs, self._kp, robot.stiffness)
         self._lower = np.where(in_legs, build.lower, build.stance)
@@ -124,8 +117,11 @@ class TorqueActuation(Actuation):
         self.torques = np.minimum(np.maximum(torques, -robot.effort), robot.effort)
 
         swinging = np.dot(free, legs.owns)
-        kp = self._kp * np.maximum(swinging, ~inside)
-        kd = self._kd * np.maximum(swinging, _STANCE_DAMPING)
+        kp, kd = self._kp, self._kd
+        if urgency := stepper.urgency:
+            kp, kd = kp + self._more[0] * urgency, kd + self._more[1] * urgency
+        kp = kp * np.maximum(swinging, ~inside)
+        kd = kd * np.maximum(swinging, _STANCE_DAMPING * (1.0 - _STANCE_YIELDS * urgency))
         return MotorCommand(self.joints, self.rates, self.torques, kp, kd, impedance=True)
 
     def _feet(self, dt: float, sensed: Sensed, state: LegEstimate, stepper: Stepper) -> Floats:
@@ -164,9 +160,9 @@ class TorqueActuation(Actuation):
             stiffness, damping = gains[0] / build.beat**2, gains[1] / build.beat
             return error * stiffness + rate * (damping + stiffness * _LEAD)
 
-        # Braking hard against a shove would trip the robot over its feet.
         stopping = not (body.velocity or stepper.shove)
         gains = _STANDING if stepper.standing else _STOPPING if stopping else _TRAVEL
+        gains = gains[0], gains[1] * (1.0 - _TRAVEL_YIELDS * stepper.shove)
         level = pd(gains, body.place - sensed.com, body.velocity - complex(vx, vy))
         low = body.height - sensed.position.item(2)
         # A payload shows as a lasting sag. In a flying gait the feet make up for their time aloft.
@@ -174,7 +170,8 @@ class TorqueActuation(Actuation):
             self._extra_weight + dt * low / build.size / build.beat, -0.2, 0.5
         )
         aloft = max(0.5 / stepper.duty - 1.0, 0.0) if stepper.stepping else 0.0
-        upward = pd(_HEIGHT, low, body.climb - vz) + GRAVITY * (self._extra_weight + aloft)
+        upward = pd(_HEIGHT, low, body.climb - vz) * (1.0 - _HEIGHT_YIELDS * stepper.shove)
+        upward += GRAVITY * (self._extra_weight + aloft)
         x, y, z = pin.log3(body.rotation.dot(sensed.rotation.T)).tolist()
         dx, dy, dz = (body.spin - sensed.spin).tolist()
         level += body.acceleration
@@ -200,7 +197,8 @@ class TorqueActuation(Actuation):
         arms = [(feet[i][0] - x, feet[i][1] - y, feet[i][2] - z - build.radii[i]) for i in ramps]
         jacobians = legs.driven.take(list(ramps), axis=0).reshape(3 * len(ramps), -1)
         facing = cmath.rect(1.0, state.footprint[2])
-        forces = self._qp.forces(ramps, arms, wrench, facing, jacobians, bias)
+        friction = _FRICTION + _DARED_FRICTION * stepper.shove
+        forces = self._qp.forces(ramps, arms, wrench, facing, jacobians, bias, friction)
         if forces is None:
             self.notices = (_FAILED,)
             even = balanced(list(ramps.values()), [complex(x, y) for x, y, _ in arms], 0j)

@@ -9,7 +9,6 @@ from typing import cast
 import numpy as np
 
 from robocn_ros.core.geometry import convex_hull, signed_distance
-from robocn_ros.core.measurement import is_fresh
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import NO_SUPPORT, Decision, Foot, Level, Notice, Reference, State
 from robocn_ros.locomotion.command import BodyPose, Command, Mode, Twist
@@ -37,9 +36,9 @@ from robocn_ros.terrain.terrain import FLAT, Terrain
 # Lengths are in hip heights, times in beats and speeds in √(gH).
 _SHOVED = 0.15  # this far from the wanted velocity
 _STROLL = 0.065  # above this, any gait breaks into the quickest until the robot next stands
-_TOPPLING = 1.7  # On three feet the body does not sway, so it tips over in a longer swing.
+_TOPPLING = 1.7  # the longest swing on three feet
 _UNTIDY = 0.12  # A foot this far from its home takes one more step; standing, three times as far.
-_ON_STAIRS = {True: 0.21, False: 0.1}  # the top speed there, on torque and on servos
+_ON_STAIRS = {True: 0.16, False: 0.1}  # the top speed there, on torque and on servos
 _LOOK_EVERY = 0.25
 _QUICKEST = {4: "trot", 6: "tripod", 8: "tetrapod"}
 _OPEN = Outlook(rough=False, barrier=0.0)
@@ -115,7 +114,9 @@ class ReactiveWalker(Motion):
     def _chosen(self, settings: GaitSettings) -> GaitSchedule:
         build = self._build
         schedule = schedule_of(chosen_gait(self._gaits, settings, len(build.homes)))
-        topples = len(build.homes) == 4 and build.swing_time(build.lift) > _TOPPLING * build.beat
+        # On three feet the body does not sway: only ground forces and a short swing keep it up.
+        steady = build.torque and build.swing_time(build.lift) <= _TOPPLING * build.beat
+        topples = len(build.homes) == 4 and not steady
         return self._quickest if topples and schedule.steps else schedule
 
     def _servos(self) -> ServoActuation:
@@ -123,12 +124,13 @@ class ReactiveWalker(Motion):
 
     def _sense(self, situation: Situation) -> Sensed:
         """The estimate or its stand-in. Torque motors act as servos while joints go unreported."""
-        estimate, joints = situation.estimate, situation.measurement.joints
-        if self._torque and estimate and joints and is_fresh(joints.stamp, situation.time):
+        estimate, measured = situation.estimate, situation.joints_measured
+        if self._torque and estimate and measured:
             self._actuation = self._torque
             return Sensed.of(estimate)
         if not isinstance(self._actuation, ServoActuation):
             self._actuation = self._servos()
+        self._actuation.measured = measured
         if estimate:
             return Sensed.of(estimate)
         return self._actuation.reckoned(self._sensed, situation.dt)

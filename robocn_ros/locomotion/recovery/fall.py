@@ -10,7 +10,6 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats
-from robocn_ros.core.measurement import is_fresh
 from robocn_ros.core.rotations import to_matrix
 from robocn_ros.core.state import (
     Behaviour,
@@ -43,12 +42,6 @@ def up_in_body(robot: Robot, state: RobotState) -> Floats:
     """The unit vector away from the ground, in the body frame."""
     up: Floats = robot.upright @ to_matrix(state.base_orientation)[2]
     return up
-
-
-def measured_joints(situation: Situation) -> Floats | None:
-    """The joints' positions, if a fresh reading has them."""
-    joints = situation.measurement.joints
-    return joints.positions if joints and is_fresh(joints.stamp, situation.time) else None
 
 
 def last_targets(state: State) -> Floats:
@@ -121,7 +114,7 @@ class FallDetector:
 
     def collapsed(self, now: Situation, last: State) -> bool:
         """Whether every leg has folded far past what was meant. Ask once a tick."""
-        joints = measured_joints(now)
+        joints = now.reported_joints
         is_low = (
             joints is not None
             and now.measurement.imu is not None
@@ -174,7 +167,7 @@ class Limp(Motion):
         robot, settings = self._robot, situation.command.settings
         self._seen = situation.estimate or self._seen
         self._gains = self._gains or motor_gains(robot, settings)
-        joints = measured_joints(situation)
+        joints = situation.reported_joints
         if joints is not None:
             reach = robot.speed * situation.dt
             pull = np.clip(joints, robot.lower, robot.upper) - self._targets

@@ -8,7 +8,9 @@ import math
 import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import Decision, Level, MotorCommand, Notice, RobotState, State
+from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.locomotion.envelope.sampling import Work
 from robocn_ros.locomotion.motion import Motion, Situation
 from robocn_ros.locomotion.motor_gains import motor_gains
@@ -17,7 +19,6 @@ from robocn_ros.locomotion.recovery.fall import (
     LegDepths,
     last_targets,
     lying,
-    measured_joints,
     up_in_body,
 )
 from robocn_ros.locomotion.recovery.righting import LIES, Lie, RightingPolicy, plan_righting
@@ -31,6 +32,9 @@ _SETTLING = 4.0  # beats to wait at most for the body to stop rolling
 _ROLLING = 0.15  # radians a beat
 _NEAR = 0.3  # rad: of the roll that was foreseen, or of a joint's target
 _LEAD, _ROLLING_LEAD = 0.25, 0.4  # rad: a target waits for a joint that is this far behind
+# A torque motor has no top speed to soften a lead, so in the rise it gets only this many times the
+# error that carries the robot. With more, the robot would hop when its power came back.
+_RISING_SAGS = 2.0
 _STALLED = 1.5  # s
 _PATIENCE = 18.0  # s of rolling
 
@@ -59,6 +63,7 @@ class GetUp(Motion):
         self._policy: RightingPolicy | None = None
         self._failure: str | None = None
         self._gains: tuple[Floats, Floats] | None = None
+        self._leads = {_Stage.ROLL: _ROLLING_LEAD, _Stage.TUCK: _LEAD, _Stage.RISE: _LEAD}
         self.done = self.given_up = False
 
     def assess(self, situation: Situation, seen: RobotState) -> str:
@@ -88,8 +93,12 @@ class GetUp(Motion):
         """See Motion.step."""
         robot, dt, settings = self._robot, situation.dt, situation.command.settings
         self._seen = situation.estimate or self._seen
-        self._gains = self._gains or motor_gains(robot, settings)
-        joints = measured_joints(situation)
+        if self._gains is None:
+            self._gains = motor_gains(robot, settings)
+            if settings.control == "torque":
+                needed = _RISING_SAGS * _crouched_sag(robot, self._gains[0])
+                self._leads[_Stage.RISE] = min(_LEAD, needed + _RISING * _ROUNDING)
+        joints = situation.reported_joints
         up = up_in_body(robot, self._seen)
         self._plan(dt)
         if self._stage is None:
@@ -195,6 +204,7 @@ class GetUp(Motion):
 
     def _move(self, joints: Floats | None, dt: float) -> None:
         """Move the targets along a straight line to the waypoint, no faster than joints follow."""
+        assert self._stage is not None
         robot = self._robot
         gap = self._waypoint - self._lead
         speeds = np.minimum(self._speed / self._beat, 0.7 * robot.speed)
@@ -203,7 +213,7 @@ class GetUp(Motion):
         held = lead
         if joints is not None:
             # Motors that get their power back must not find a target that has run far ahead.
-            most = _ROLLING_LEAD if self._stage is _Stage.ROLL else _LEAD
+            most = self._leads[self._stage]
             held = np.where(robot.actuated, np.clip(lead, joints - most, joints + most), lead)
         self._lead = lead if self._stage is _Stage.ROLL else held
         is_held = not np.array_equal(self._lead, lead)
@@ -211,6 +221,14 @@ class GetUp(Motion):
         share = dt / (dt + _ROUNDING * self._beat)
         reach = robot.speed * dt
         self._targets = self._targets + np.clip((held - self._targets) * share, -reach, reach)
+
+
+def _crouched_sag(robot: Robot, kp: Floats) -> float:
+    """The largest error of a joint that carries its share of the weight in Robot.rest."""
+    legs = LegKinematics(robot)
+    legs.update(to_quaternion(robot.upright), robot.rest)
+    share = robot.mass * GRAVITY / len(robot.legs)
+    return float((legs.carrying_torques(share) / kp).max())
 
 
 def _roll(up: Floats) -> float:

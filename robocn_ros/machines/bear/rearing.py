@@ -9,6 +9,7 @@ import cmath
 import math
 
 import numpy as np
+import pinocchio as pin
 from numpy.polynomial import Polynomial
 
 from robocn_ros.core.arrays import Floats
@@ -16,7 +17,7 @@ from robocn_ros.core.geometry import convex_hull
 from robocn_ros.locomotion.easing import ease
 from robocn_ros.locomotion.envelope.sampling import PlannerParts
 from robocn_ros.locomotion.gait.swing import FootPose
-from robocn_ros.locomotion.preview.pose import Pose, rotation_of
+from robocn_ros.locomotion.preview.pose import Pose
 from robocn_ros.model.support import balanced
 
 _FORE, _HIND = (0, 1), (2, 3)
@@ -95,7 +96,7 @@ class RearingPath:
 
         hips = hips_at(slide, self._crouch + (self._height - self._crouch) * lifted)
         pitch = -self.angle * lifted
-        rotation = standing.rotation @ rotation_of(0.0, pitch, 0.0)
+        rotation = standing.rotation @ pin.rpy.rpyToMatrix(0.0, pitch, 0.0)
         contact_phase, feet, soles = (
             standing.contact_phase,
             standing.feet.copy(),

@@ -77,7 +77,7 @@ class SpineSettings(MachineSettings):
         "real", 0.6, "Built-in body: from nose to tail.", unit="m", low=0.05, high=5
     )
     urdf: str = setting(
-        "text", "", "Your own chain: a URDF or xacro file, or `topic` for robot_description."
+        "text", "", "Your chain: a URDF, xacro, SDF or MJCF file, or `topic` for robot_description."
     )
     xacro_args: str = setting("text", "", "Arguments for a xacro file, as name:=value words.")
 

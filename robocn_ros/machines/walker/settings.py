@@ -49,7 +49,7 @@ class WalkerSettings(GaitSettings):
         live=True,
     )
     urdf: str = setting(
-        "text", "", "Your own robot: a URDF or xacro file, or `topic` for robot_description."
+        "text", "", "Your robot: a URDF, xacro, SDF or MJCF file, or `topic` for robot_description."
     )
     xacro_args: str = setting("text", "", "Arguments for a xacro file, as name:=value words.")
     feet: tuple[str, ...] = setting(

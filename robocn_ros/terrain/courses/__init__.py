@@ -25,14 +25,18 @@ _BUILDERS: dict[str, obstacles.Builder] = {
 COURSES = tuple(_BUILDERS)
 
 
-def build_course(name: str, robot: Robot, height: float | None = None, seed: int = 0) -> Course:
+def build_course(
+    name: str, robot: Robot, height: float | None = None, seed: int = 0, tread: float | None = None
+) -> Course:
     """Lay a course out ahead of a robot that stands at the origin and faces along x.
 
     Args:
         height: In metres: the kerb's, the highest tile's, a stair's rise or the whole ramp's.
+        tread: In metres, for `stairs`.
     """
     if name not in _BUILDERS:
         raise InputError(
             f"no terrain is called {name!r}{suggestion(name, COURSES)}: choose {', '.join(COURSES)}"
         )
-    return _BUILDERS[name](obstacles.Plot.ahead_of(robot, np.random.default_rng(seed)), height)
+    plot = obstacles.Plot.ahead_of(robot, np.random.default_rng(seed))
+    return _BUILDERS[name](plot._replace(tread=tread), height)

@@ -26,6 +26,7 @@ class Plot(NamedTuple):
         unit: L.
         start: The x of its near edge. That is drawn by chance, to meet the gait at any phase.
         landing: A length that the whole robot can stand on.
+        tread: The depth of a stair, if one was asked for.
     """
 
     unit: float
@@ -33,6 +34,7 @@ class Plot(NamedTuple):
     half_width: float
     landing: float
     chance: np.random.Generator
+    tread: float | None = None
 
     @classmethod
     def ahead_of(cls, robot: Robot, chance: np.random.Generator) -> Plot:
@@ -94,7 +96,7 @@ def rubble(plot: Plot, height: float | None) -> Course:
 
 def stairs(plot: Plot, height: float | None) -> Course:
     """A flight up, a landing, and a flight down."""
-    rise, tread = plot.height(height, 0.15, 3.0), _TREAD * plot.unit
+    rise, tread = plot.height(height, 0.15, 3.0), plot.tread or _TREAD * plot.unit
     flight = (STAIRS - 1) * tread
     length = 2 * flight + plot.landing
     steps = [plot.block("landing", flight, length - flight, STAIRS * rise, 1.0)]

@@ -50,9 +50,9 @@ class Stabilizer:
         tilt: The slope that the loaded soles have found, beyond what was planned.
     """
 
-    def __init__(self, parts: PlannerParts, plan: DcmPlanner) -> None:
+    def __init__(self, parts: PlannerParts, plan: DcmPlanner, *, torque: bool) -> None:
         self._parts, self._size = parts, parts.lipm.hip_height
-        self._tracker, self._adjuster = Tracker(parts), StepAdjuster(parts)
+        self._tracker, self._adjuster = Tracker(parts), StepAdjuster(parts, torque)
         self._feet = [FootCorrection(parts.lipm) for _ in parts.robot.legs]
         self._body, self._velocity = plan.body, plan.body_velocity
         self._acceleration = self._latest = self._aside = self._edge = 0j

@@ -22,11 +22,11 @@ from robocn_ros.locomotion.preview.dcm_planner import DcmPlanner
 _RATES = (0.5, 0.65, 0.8, 1.2, 1.45, 1.75, 2.1, 2.6)  # of the pace
 # No step can catch a fall over the outer edge of a biped's stance foot, as the legs would cross.
 # So it keeps its DCM clear of that edge: by brisk steps, and by standing on the inside of the sole.
-_BRISK_SWING = 1.45  # beats
+_BRISK_SWING = {False: 1.45, True: 1.1}  # beats: on servos, and on torque, which is less late
 _INSIDE = 0.4  # of the way from the middle of the sole to its edge
 _ANKLE_SHARE = 0.55  # of the sole: the error that is left to the ankles
-_QUICKEST_SWING = 0.85  # beats
-_SWING_TRAVEL = 1.7  # rad that a joint could turn at full speed in the quickest swing
+_QUICKEST_SWING = {False: 0.85, True: 0.65}  # beats
+_SWING_TRAVEL = {False: 1.7, True: 1.05}  # rad that a joint could turn in the quickest swing
 # Of the hip height:
 _LONGEST = 0.55
 _NARROWEST = 0.15
@@ -77,20 +77,22 @@ class _Future(NamedTuple):
 class StepAdjuster:
     """Chooses the cheapest adjustment that captures the DCM, or comes nearest to."""
 
-    def __init__(self, parts: PlannerParts) -> None:
+    def __init__(self, parts: PlannerParts, torque: bool) -> None:
         self._body, self._loads = parts.lipm, parts.whole_body.foot_loads
         patch = np.array(parts.lipm.patches[0])
         self._sole = complex(patch.real.max(), patch.imag.max())
         self._ankle = Bounds(-_ANKLE_SHARE * self._sole, _ANKLE_SHARE * self._sole)
         speed = np.median(parts.robot.speed[list(parts.robot.legs[0].joints)])
-        self._quickest = max(_QUICKEST_SWING * parts.lipm.beat, _SWING_TRAVEL / float(speed))
+        beat = parts.lipm.beat
+        self._quickest = max(_QUICKEST_SWING[torque] * beat, _SWING_TRAVEL[torque] / float(speed))
+        self._brisk = max(_BRISK_SWING[torque] * beat, 1.3 * self._quickest)
 
     def pace(self, parameters: GaitParameters) -> float:
         """How much quicker than planned to step, with steps that are as much shorter."""
         if len(self._body.homes) > 2 or not (parameters.frequency and parameters.schedule.steps):
             return 1.0
         swing = (1.0 - parameters.schedule.duty) / parameters.frequency
-        return max(1.0, swing / max(_BRISK_SWING * self._body.beat, 1.3 * self._quickest))
+        return max(1.0, swing / self._brisk)
 
     def reach(self, way: complex) -> float:
         """How far a sole extends from its middle in a direction, ahead and to the left."""

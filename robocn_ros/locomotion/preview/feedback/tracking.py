@@ -17,7 +17,6 @@ from robocn_ros.core.geometry import clamp
 from robocn_ros.core.rotations import to_matrix, to_quaternion, turn_between
 from robocn_ros.core.state import RobotState
 from robocn_ros.locomotion.envelope.sampling import PlannerParts
-from robocn_ros.locomotion.preview.pose import rotation_of
 from robocn_ros.locomotion.preview.whole_body import Frame
 
 _SMOOTHING, _GYRO_TRUST = 0.015, 0.08  # s
@@ -65,7 +64,7 @@ class Tracker:
         sensed = self._smoothed(estimate, dt)
         turn = turn_between(sensed, to_matrix(tuple(planned[3:7])))
         joints = estimate.joint_positions if felt else planned[7:]
-        attitude = to_quaternion(rotation_of(0.0, 0.0, turn) @ sensed)
+        attitude = to_quaternion(pin.rpy.rpyToMatrix(0.0, 0.0, turn) @ sensed)
         found = self._points(np.concatenate([planned[:3], attitude, joints]))
         com, *rows = (found - self._points(planned)).tolist()
         feet, normals = rows[: len(loads)], rows[len(loads) :]

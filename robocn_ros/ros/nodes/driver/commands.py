@@ -12,7 +12,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from robocn_ros.core.errors import InputError
 from robocn_ros.core.state import Level, MotorCommand, Notice
-from robocn_ros.locomotion.reactive.torque import stable_damping
+from robocn_ros.locomotion.motor_gains import stable_damping
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.io.motor_commands import TOPICS, read_command
 from robocn_ros.ros.io.qos import EVERY

@@ -12,7 +12,7 @@ from robocn_ros.core.state import Level, Notice
 from robocn_ros.drivers.driver import Simulator
 from robocn_ros.drivers.sim.settings import TrialSettings
 from robocn_ros.drivers.sim.simulators import open_simulator
-from robocn_ros.ros.io.qos import EVERY, RELIABLE
+from robocn_ros.ros.io.qos import RELIABLE
 from robocn_ros.ros.io.transforms import ODOM
 from robocn_ros.ros.nodes.driver.backend import Backend, DrivenRobot
 from robocn_ros.ros.nodes.driver.commands import DriverCommands
@@ -49,7 +49,7 @@ class SimulatorBackend(Backend):
         self.arm()
         commands.on_message = self._on_command
         self._node.every(self._period, self._pace.on_timer)
-        self._node.subscribe(Vector3, "shove", self._shove, EVERY)
+        self._node.subscribe(Vector3, "shove", self._shove, RELIABLE)
 
     def release(self) -> None:
         self._limp = True
