@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         print_warnings(robot)
         print(json.dumps(check_data(check), indent=2))
     else:
-        print(printable(check_text(check)))
+        print(printable(check_text(check, trial)))
     return 1 if check.problems else 0
 
 

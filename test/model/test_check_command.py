@@ -56,12 +56,16 @@ def test_it_says_from_where_the_robot_can_get_up(capsys, tmp_path):
     assert "A biped cannot get up" in check(capsys, "biped", "--no-trial")
 
 
+def test_a_trial_that_was_not_asked_for_is_not_blamed_on_mujoco(capsys):
+    assert "No physics trial was run.\n" in check(capsys, "biped", "--no-trial")
+
+
 def test_it_names_the_joint_that_binds_and_legs_that_cannot_sidestep(capsys, tmp_path):
     slow = re.sub('(name="c1_joint".*?velocity=)"9"', r'\1"5"', urdf_of("cat"))
     (path := tmp_path / "cat.urdf").write_text(slow.replace("head0", "head&#x9b;"))
     text = check(capsys, path, "--no-trial")
     assert re.search(r"walk +0\.0\d+ .* the velocity limit of c1_joint", text)
-    assert "cannot sidestep" in text
+    assert "cannot sidestep" in text and "a turn is a skid" in text
     assert r"held still: head\x9b_joint" in text
     assert text.endswith("Passed: motors can follow gait walk.\n")
 
@@ -89,6 +93,30 @@ def test_a_robot_that_falls_in_physics_fails(capsys, tmp_path):
     (path := tmp_path / "cat.urdf").write_text(urdf_of("cat").replace("</link>", keel, 1))
     result = json.loads(check(capsys, path, "--json", status=1))
     assert result["trial"]["fell"] and "fell after" in result["problems"][0]
+    assert ":=" not in result["problems"][0]  # No setting lifts a keel, so none is offered.
+
+
+@pytest.mark.slow
+def test_a_fall_comes_with_settings_that_pass(capsys, tmp_path):
+    pytest.importorskip("mujoco")
+    skates = urdf_of("stiff_ankled_biped").replace("0.11 0.06 0.006", "0.11 0.012 0.006")
+    (path := tmp_path / "skater.urdf").write_text(skates)
+    failed = json.loads(check(capsys, path, "frequency:=2.5", "lift:=0.03", "--json", status=1))
+    offered = re.findall(r"\S+:=\S+", failed["problems"][0])
+    assert offered and "Passed" in check(capsys, path, *offered)
+
+
+@pytest.mark.slow
+def test_a_biped_with_no_ankle_roll_rocks_along_at_its_safe_speed(capsys, tmp_path):
+    pytest.importorskip("mujoco")
+    trial = json.loads(check(capsys, file_of("stiff_ankled_biped", tmp_path), "--json"))["trial"]
+    assert trial["speed"] == pytest.approx(trial["command"], rel=0.12) and trial["slip"] < 0.1
+
+
+def test_motors_that_are_too_weak_fail_with_the_setting_that_says_otherwise(capsys, tmp_path):
+    path = file_of("cat", tmp_path)
+    result = json.loads(check(capsys, path, "joint_effort:=0.01", "--json", status=1))
+    assert re.search("exceeds the effort limit.*set joint_effort", result["problems"][0])
 
 
 def test_a_crawl_is_not_a_silent_pass(capsys, tmp_path):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robocn_ros.analysis.check.physics import PhysicsCheck, physics_check
+from robocn_ros.analysis.check.physics import PhysicsCheck, physics_check, remedies
 from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
@@ -209,8 +209,31 @@ def check_robot(
     if trial and robot.legs and (ahead := gait.speeds.get("forward")) and ahead.most:
         speed = min(ahead, reactive["forward"]).most if reactive else ahead.most
         walked = physics_check(robot, motion, settings, speed, gait.resolved["frequency"])
+        if walked and walked.problems() and isinstance(motion, LeggedMotion):
+            changes = remedies(gait.resolved, reactive is not None)
+            fixes = (_fix(machine, robot, settings, change) for change in changes)
+            walked = walked._replace(fix=next(filter(None, fixes), ""))
     gets_up = finish(plan_righting(robot)).rises_from() if len(robot.legs) > 2 else None
     return Check(robot, settings.gait, gaits, walked, reactive, gets_up)
+
+
+def _fix(
+    machine: Machine, robot: Robot, configured: MachineSettings, change: Mapping[str, float | bool]
+) -> str | None:
+    """Words that offer a change of settings, if the robot then passes the check."""
+    try:
+        settings = configured.updated(**change)
+        motion = machine.motion(robot, settings)
+    except SettingsError:
+        return None
+    gait = _check_gait(machine, robot, motion, settings, settings.gait)
+    if not (speed := gait.speeds["forward"].most):
+        return None
+    walked = physics_check(robot, motion, settings, speed, gait.resolved["frequency"])
+    if walked is None or walked.speed is None or walked.problems():
+        return None
+    words = " ".join(f"{name}:={str(value).lower()}" for name, value in change.items())
+    return f"with {words} it made {walked.speed:.3g} m/s"
 
 
 def _check_gait(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from robocn_ros.analysis.trial.run import run_trial
@@ -23,6 +24,7 @@ class PhysicsCheck(NamedTuple):
     Attributes:
         speed: Its steady speed; None if it fell, or a cycle is too long to wait for.
         slip: How far loaded feet slid, as a fraction of the distance.
+        fix: For one that failed, words that name settings with which it did walk.
     """
 
     command: float
@@ -30,14 +32,16 @@ class PhysicsCheck(NamedTuple):
     fell: bool
     speed: float | None
     slip: float
+    fix: str = ""
 
     def problems(self) -> list[str]:
         """Why the speed is not safe after all."""
         told = f"in MuJoCo, told to walk at {self.command:.3g} m/s, it"
+        advice = self.fix or "`robocn sim` shows how"
         if self.fell:
-            return [f"{told} fell after {self.seconds:.1f} s; `robocn sim` shows how"]
+            return [f"{told} fell after {self.seconds:.1f} s; {advice}"]
         if self.speed is not None and self.speed < _LEAST_SHARE * self.command:
-            return [f"{told} made only {self.speed:.3g} m/s; `robocn sim` shows how"]
+            return [f"{told} made only {self.speed:.3g} m/s; {advice}"]
         return []
 
     def cautions(self) -> list[str]:
@@ -48,6 +52,23 @@ class PhysicsCheck(NamedTuple):
         if self.slip > _MOST_SLIP:
             said.append(f"In MuJoCo its feet slide {self.slip:.0%} of the distance that it walks.")
         return said
+
+
+def remedies(resolved: Mapping[str, float], reactive: bool) -> list[dict[str, float | bool]]:
+    """Changes of settings to try on a gait that failed its trial, the mildest first."""
+    factors = [
+        {"step": 0.4},
+        {"frequency": 1.6, "lift": 0.5},
+        {"frequency": 0.6},
+        {"joint_stiffness": 3.0},
+        {"frequency": 1.6, "lift": 0.5, "step": 0.4, "joint_stiffness": 3.0},
+    ]
+    # Rounded, so that what is tried is what the user is told to type.
+    changes: list[dict[str, float | bool]] = [
+        {name: float(f"{resolved[name] * factor:.2g}") for name, factor in each.items()}
+        for each in factors
+    ]
+    return [{"reactive": False, **change} for change in [{}, *changes]] if reactive else changes
 
 
 def physics_check(

@@ -130,7 +130,7 @@ def resolved_text(gait: GaitCheck) -> str:
     return ", ".join(f"{name} {value:.3g}" for name, value in gait.resolved.items())
 
 
-def check_text(check: Check) -> str:
+def check_text(check: Check, trial_asked: bool) -> str:
     """The check for a person to read."""
     robot, gait = check.robot, check.gaits[check.gait]
     motors = int(robot.actuated.sum())
@@ -147,6 +147,8 @@ def check_text(check: Check) -> str:
     if check.gait != "stand" and not check.problems:
         stuck = [(way, speed) for way, speed in gait.speeds.items() if not speed.most]
         notes += [f"{check.gait} has no {way} speed: {speed.limit}" for way, speed in stuck]
+        if len(robot.legs) >= 4 and [way for way, _ in stuck] == ["sideways"]:
+            notes.append("a turn is a skid: with no IMU, expect a quarter of its rate or less")
     lines += _section("Notes", dict.fromkeys(others + notes))
     lines += _section(f"Settings for {check.gait}, in SI units", [resolved_text(gait)])
     if corners := _footprint(check):
@@ -158,7 +160,8 @@ def check_text(check: Check) -> str:
         told = f"Told to walk at {trial.command:.3f} m/s for {trial.seconds:.1f} s, it {made}."
         lines += _section("Trial in MuJoCo", [told])
     elif robot.legs and not check.problems:
-        lines += ["", "No physics trial was run: it takes MuJoCo, and a gait that goes forward."]
+        why = ": it takes MuJoCo, and a gait that goes forward" if trial_asked else ""
+        lines += ["", f"No physics trial was run{why}."]
     lines += _section("CAUTION", check.cautions)
     verdict = f"Passed: motors can follow gait {check.gait}."
     return "\n".join(lines + (_section("FAILED", check.problems) or ["", verdict]))
