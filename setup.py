@@ -45,12 +45,12 @@ EXTRAS = {
         "python-can>=4.3",
     ],
     "linkage": ["pymunk>=6"],
+    "robots": ["example-robot-data"],
     "test": ["pytest>=7", "pytest-timeout", "pytest-xdist", "scipy", "setuptools"],
     "lint": ["ruff==0.17.*", "mypy==2.5.*", "types-PyYAML", "types-lxml"],
     # What only the longer tests and the benchmarks need; .ci/run installs it.
     "ci": [
         "colcon-common-extensions",
-        "example-robot-data",
         "leggedsnake==0.6.1",
         "playwright",
         "pytest-rerunfailures",

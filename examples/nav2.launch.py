@@ -6,7 +6,7 @@ With terrain:=house it also starts the lidar, the house's map and a localiser.
 from launch import LaunchDescription
 from launch.actions import IncludeLaunchDescription, OpaqueFunction
 from launch.substitutions import PathJoinSubstitution
-from launch_ros.actions import Node
+from launch_ros.actions import Node, SetRemap
 from launch_ros.substitutions import FindPackageShare
 
 LOCALISATION = {"map_server": "nav2_map_server", "amcl": "nav2_amcl"}
@@ -42,6 +42,8 @@ def start(context):
             executable="lifecycle_manager",
             parameters=[clock, {"autostart": True, "node_names": list(servers)}],
         ),
+        # RViz's goal tool would go to the robot's own task, which avoids nothing.
+        SetRemap("rviz:walker/goal_pose", "goal_pose"),
         # Last: if Nav2 is missing, launch gives up without stopping what it is starting.
         IncludeLaunchDescription(
             shared("launch", "walker.launch.py"), launch_arguments=robot.items()

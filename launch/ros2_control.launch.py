@@ -32,6 +32,9 @@ def generate_launch_description():
             ),
             DeclareLaunchArgument("world", default_value="empty.sdf", description="Gazebo's."),
             DeclareLaunchArgument("gui", default_value="false", description="Gazebo's window."),
+            DeclareLaunchArgument(
+                "step_rate", default_value="auto", description="Gazebo's steps per wall second."
+            ),
             OpaqueFunction(function=start),
         ]
     )
@@ -95,7 +98,8 @@ def manager(controllers):
 def gazebo(robot, arguments):
     """Gazebo runs the controller manager itself, as a plugin of the robot."""
     headless = [] if arguments["gui"].lower() == "true" else ["-s"]
-    options = shlex.join(["-r", *headless, arguments["world"]])
+    pace = [] if arguments["step_rate"] == "auto" else ["-z", arguments["step_rate"]]
+    options = shlex.join(["-r", *headless, *pace, arguments["world"]])
     x, y, z, roll, pitch, yaw = robot.findall("gazebo/pose")[-1].text.split()
     pose = ["-x", x, "-y", y, "-z", z, "-R", roll, "-P", pitch, "-Y", yaw]
     # ros_gz starts Gazebo from a shell, which passes no signal on. `exec` puts Gazebo in its place.

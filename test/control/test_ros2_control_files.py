@@ -141,7 +141,8 @@ def test_torque_gets_a_controller_for_each_command_interface(tmp_path, flags, in
     urdf, parameters = write(tmp_path, "walker", "control:=torque", *flags)
     for joint in urdf.findall("ros2_control/joint"):
         assert [each.get("name") for each in joint.findall("command_interface")] == interfaces
-        assert len(joint.findall("state_interface")) == 3
+        states = [each.get("name") for each in joint.findall("state_interface")]
+        assert states == ["position", "velocity"] + ["effort"] * ("gazebo" not in flags)
     forward = {name: each for name, each in parameters.items() if "joints" in each}
     assert forward == {
         f"forward_{each}_controller": {"interface_name": each, "joints": commanded(urdf)}

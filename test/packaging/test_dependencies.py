@@ -4,6 +4,7 @@ import importlib.util
 import re
 import runpy
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -78,6 +79,15 @@ def test_setup_py_has_what_the_source_imports(declared):
         setup["extras_require"][extra] for extra in ("sim", "viewer", "plot", "servos", "linkage")
     ]
     assert set(OPTIONAL.values()) <= names(line for extra in extras for line in extra)
+
+
+def test_every_extra_that_a_user_is_told_to_install_exists(declared):
+    texts = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.py")]
+    told = re.findall(
+        r"(?:ROBOCN_EXTRAS=|pip install [^`\n]*?\[)([\w,]+)", "\n".join(map(Path.read_text, texts))
+    )
+    extras = {extra for words in told for extra in words.split(",")}
+    assert {"robots", "sim"} <= extras <= declared()["extras_require"].keys()
 
 
 def test_package_xml_has_what_the_source_imports():

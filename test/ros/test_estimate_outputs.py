@@ -61,7 +61,7 @@ def test_the_footprint_and_the_support_polygon_lie_on_the_ground(graph):
     tf = heard(
         graph, TFMessage, "/tf", lambda: frames.publish(Time(), UPSTAIRS, ROBOT.stance, True)
     )
-    root, footprint = map(placement, tf.transforms)
+    footprint, root = map(placement, tf.transforms)
     assert (root * footprint).translation[2] == pytest.approx(FLOOR)
     outputs = StabilityOutputs(graph.node, ROBOT, "odom")
     support = heard(

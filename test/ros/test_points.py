@@ -96,9 +96,8 @@ def test_the_node_maps_clouds_in_any_frame_and_says_why_when_it_cannot(graph):
         Frames(graph),
     )
     clock, points = HandClock(graph), graph.publisher(PointCloud2, "points")
-    root = graph.until(lambda: frames.moving, meanwhile=lambda: clock.send(clock.time + 0.05))[
-        -1
-    ].transforms[0]
+    graph.until(lambda: frames.moving, meanwhile=lambda: clock.send(clock.time + 0.05))
+    (root,) = (t for t in frames.moving[-1].transforms if t.child_frame_id == "one/base_link")
     base = pose_of(*(getattr(root.transform.translation, axis) for axis in "xyz"), 0, 0, 0)
     mount, odom = pose_of(0.2, 0, 0.1, 0.1, 0.7, -0.2), pose_of(5, -3, 0.5, 0, 0, 2)
     fixed = graph.node.create_publisher(TFMessage, "tf_static", LATCHED)

@@ -1,5 +1,9 @@
 """The real controller manager and controllers, on mock hardware and in Gazebo."""
 
+import cmath
+import math
+import os
+import re
 import shutil
 import signal
 import uuid
@@ -27,15 +31,6 @@ TRUE_POSE = """<gazebo>
     <odom_publish_frequency>20</odom_publish_frequency>
   </plugin>
 </gazebo>"""
-# Gazebo does not wait for a command, so on a busy computer only a slow one keeps the delay short.
-SLOW_WORLD = """<sdf version="1.6"><world name="slow">
-  <physics type="ode">
-    <max_step_size>0.001</max_step_size><real_time_factor>0.25</real_time_factor>
-  </physics>
-  <model name="floor"><static>true</static><link name="floor"><collision name="floor">
-    <geometry><plane><size>100 100</size></plane></geometry>
-  </collision></link></model>
-</world></sdf>"""
 
 
 @pytest.fixture(autouse=True)
@@ -163,6 +158,19 @@ def test_a_controller_that_is_switched_off_and_on_makes_no_jump(graph):
     assert by_name(commands[count]) == pytest.approx(frozen, abs=1e-9)
 
 
+@pytest.mark.parametrize("flags", [[], ["--impedance"]], ids=["effort", "impedance"])
+def test_mock_hardware_loses_its_effort_when_the_node_is_killed(graph, flags):
+    child = launch(graph, generate(graph, "walker", "mock", "control:=torque", *flags), "auto")
+    graph.logged(child, "[torque_watchdog]: active")
+    states = graph.record(JointState, "/joint_states")
+    graph.until(lambda: states and np.abs(states[-1].effort).max() > 0.1, "efforts")
+    graph.more(states, 250)
+    started = re.search(r"\[walker-\d+\]: process started with pid \[(\d+)", child.output)
+    os.kill(int(started[1]), signal.SIGKILL)
+    graph.logged(child, "the effort was set to zero")
+    graph.until(lambda: not any(states[-1].effort), "no effort")
+
+
 @pytest.fixture
 def gazebo(monkeypatch):
     need_packages("gz_ros2_control", "imu_sensor_broadcaster", "ros_gz_bridge", "ros_gz_sim")
@@ -196,11 +204,13 @@ def assert_it_walks(graph, folder, kind, speed, *arguments):
         graph.until(lambda: seconds(truth[-1]) >= end, "the walk", timeout=450, meanwhile=drive)
         return truth[first:]
 
-    walk(3.0)
+    # A torque robot has first got up from the floor, which turns it a little.
+    facing = walk(3.0)[0].pose.pose.orientation
     path = walk(10.0)
     first, last = path[0].pose.pose.position, path[-1].pose.pose.position
-    reached = (last.x - first.x) / (seconds(path[-1]) - seconds(path[0]))
-    drift = (last.y - first.y) / (last.x - first.x)
+    way = complex(last.x - first.x, last.y - first.y)
+    way *= cmath.rect(1.0, -2 * math.atan2(facing.z, facing.w))
+    reached, drift = way.real / (seconds(path[-1]) - seconds(path[0])), way.imag / way.real
     print(f"speed {reached:.4f} m/s, drift {drift:.3f}")
     assert reached == pytest.approx(speed, rel=0.1)
     assert abs(drift) < 0.05
@@ -218,5 +228,5 @@ def test_it_walks_in_gazebo(graph, gazebo, kind):
 
 def test_a_go2_walks_on_torque_in_gazebo(graph, gazebo):
     folder = generate(graph, str(published_file("go2")), "gazebo", "control:=torque")
-    (world := graph.folder / "slow.sdf").write_text(SLOW_WORLD)
-    assert_it_walks(graph, folder, "auto", 0.5, f"world:={world}")
+    # Gazebo does not wait for a command: on a busy computer only a slow one keeps the delay short.
+    assert_it_walks(graph, folder, "auto", 0.5, "step_rate:=100")

@@ -34,7 +34,8 @@ class Hardware:
         commands: The last values of each interface, in the robot's order.
     """
 
-    def __init__(self, graph, robot_name, kind):
+    def __init__(self, graph, robot_name, kind, efforts="measured"):
+        self._efforts = {"measured": 1.0, "zeros": 0.0, "nan": np.nan}[efforts]
         setup = load_setup(robot_name, {"control": "torque"})
         self.graph, self.robot = graph, setup.robot()
         first = ControlLoop(self.robot, setup.motion(self.robot), setup.settings).step(0.0)
@@ -68,7 +69,8 @@ class Hardware:
         fill(imu.angular_velocity, reading.angular_velocity)
         fill(imu.linear_acceleration, reading.acceleration)
         states = JointState(name=self.robot.joint_names, position=joints.positions.tolist())
-        states.velocity, states.effort = joints.velocities.tolist(), joints.efforts.tolist()
+        states.velocity = joints.velocities.tolist()
+        states.effort = (joints.efforts * self._efforts).tolist()
         imu.header.stamp = states.header.stamp = stamp
         self._imu.publish(imu)
         self._states.publish(states)
@@ -105,10 +107,13 @@ class Hardware:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["effort", "impedance"])
-def test_a_go2_walks_and_on_a_signal_lies_down_before_the_effort_ends(graph, kind):
+@pytest.mark.parametrize(
+    ("kind", "efforts"),
+    [("effort", "measured"), ("effort", "zeros"), ("effort", "nan"), ("impedance", "measured")],
+)
+def test_a_go2_walks_and_on_a_signal_lies_down_before_the_effort_ends(graph, kind, efforts):
     go2 = str(published_file("go2"))
-    hardware = Hardware(graph, go2, kind)
+    hardware = Hardware(graph, go2, kind, efforts)
     node = graph.run(go2, "control:=torque", f"controller:={kind}", "use_sim_time:=true")
     graph.reach("walker")
     cmd_vel = graph.publisher(Twist, "cmd_vel")
@@ -131,6 +136,23 @@ def test_a_go2_walks_and_on_a_signal_lies_down_before_the_effort_ends(graph, kin
     assert node.process.wait(30) == 0
     graph.spin_for(0.2)
     hardware.assert_no_effort()
+
+
+@pytest.mark.slow
+def test_a_go2_that_is_dropping_limp_is_left_to_settle_and_then_stands_up(graph):
+    """An effort controller applies zero from the moment that it is activated."""
+    go2 = str(published_file("go2"))
+    hardware = Hardware(graph, go2, "effort", "zeros")
+    standing, zeros = hardware.body.truth().com[2], np.zeros(len(hardware.robot.joint_names))
+    hardware.measurement = hardware.body.step(MotorCommand(*[zeros] * 5, impedance=True), 0.18)
+    node = graph.run(go2, "control:=torque", "controller:=effort", "use_sim_time:=true")
+    graph.until(lambda: hardware.cycle() or "have not come to rest" in node.output, "the warning")
+    assert not hardware.counts["effort"]
+    hardware.commands["effort"] = zeros
+    graph.until(lambda: hardware.cycle() or hardware.counts["effort"], "the first command")
+    assert hardware.body.truth().com[2] < 0.5 * standing
+    hardware.run(4.0)
+    assert hardware.body.truth().com[2] == pytest.approx(standing, rel=0.1)
 
 
 @pytest.mark.slow

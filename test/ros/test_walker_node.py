@@ -132,6 +132,8 @@ def test_odometry_has_its_twist_in_the_child_frame_and_its_tf_can_be_switched_of
 
     place = odom.pose.pose.position
     assert placement(newest()["one/odom"]).translation == pytest.approx((place.x, place.y, place.z))
+    # AMCL is woken by this transform, and at once looks up base_footprint for the same instant.
+    assert frames.moving[-1].transforms[-1].header.frame_id == "one/odom"
     assert graph.set("walker", "publish_odom_tf", False).successful
     walker.go(0.04)
     assert "one/odom" not in newest()

@@ -3,7 +3,7 @@
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 RELIABLE = QoSProfile(depth=10)
-"""For every publisher: it matches reliable and best-effort subscribers alike."""
+"""For every publisher, since it matches any subscriber, and to hear what is said only once."""
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For subscriptions where only the newest message matters: it matches any publisher."""

@@ -66,17 +66,18 @@ class Transforms:
             now = node.get_clock().now().to_msg()
             _publisher(node, static=True).publish(build(frames, now, numbers))
 
-        # A row of x, y, z and a quaternion for each frame: the root, the links, the footprint.
-        frames = [(ODOM, robot.root_link), *((joint.parent, joint.child) for joint in moving)]
+        # A row of x, y, z and a quaternion for each frame: the links, the footprint, the root.
+        # tf2 calls whoever waits for odom the moment it reads the root, so the rest must be in.
+        frames = [(joint.parent, joint.child) for joint in moving]
         self._has_footprint = FOOTPRINT not in description.links
-        frames += [(robot.root_link, FOOTPRINT)] * self._has_footprint
+        frames += [(robot.root_link, FOOTPRINT)] * self._has_footprint + [(ODOM, robot.root_link)]
         self._rows = np.zeros((len(frames), 7))
         self._terms = np.array([_terms(joint) for joint in moving]).reshape(-1, 4, 7)
         self._factors = np.ones((len(moving), 1, 4))
         self._with_odom = PackedPublisher(publisher, 7 * len(frames), partial(build, frames))
         self._without_odom = None
         if moving:
-            inner = partial(build, frames[1:])
+            inner = partial(build, frames[:-1])
             self._without_odom = PackedPublisher(publisher, 7 * len(frames) - 7, inner)
 
     def publish(self, stamp: Time, state: State, joints: Floats, with_odom: bool) -> None:
@@ -89,20 +90,20 @@ class Transforms:
                 np.cos(half),
                 np.sin(half),
             )
-            rows[1 : 1 + len(factors)] = (factors @ self._terms)[:, 0]
+            rows[: len(factors)] = (factors @ self._terms)[:, 0]
         if self._has_footprint:
             (x, y, heading), (px, py, pz) = state.footprint, state.base_position
             back = _inverse(state.base_orientation)
             turn = (0.0, 0.0, math.sin(0.5 * heading), math.cos(0.5 * heading))
-            rows[-1] = (
+            rows[-2] = (
                 *_rotate(back, (x - px, y - py, state.ground_height - pz)),
                 *_times(back, turn),
             )
         if with_odom:
-            rows[0] = (*state.base_position, *state.base_orientation)
+            rows[-1] = (*state.base_position, *state.base_orientation)
             self._with_odom.publish(stamp, rows.ravel().tolist())
         elif self._without_odom is not None:
-            self._without_odom.publish(stamp, rows[1:].ravel().tolist())
+            self._without_odom.publish(stamp, rows[:-1].ravel().tolist())
 
 
 def _message(

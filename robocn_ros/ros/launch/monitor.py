@@ -24,7 +24,7 @@ class MonitorSettings(Settings):
     marker_rate: float = setting(
         "real", 20.0, "Marker updates per second; 0 is off.", unit="Hz", low=0, high=200, live=True
     )
-    urdf: str = setting("text", "topic", "`topic` for robot_description, or a URDF or xacro file.")
+    urdf: str = setting("text", "topic", "`topic` for robot_description, or a description file.")
     xacro_args: str = setting("text", "", "Arguments for a xacro file, as name:=value words.")
     feet: tuple[str, ...] = setting(
         "texts", (), "The foot links, if they are not found from the geometry."

@@ -44,7 +44,9 @@ def control_block(robot: Robot, first_state: State, hardware: str, kind: str) ->
         child(position, "param", first_state.joint_positions[index], name="initial_value")
         if hardware == "gazebo" or kind in TORQUE_KINDS:
             child(joint, "state_interface", name="velocity")
-            child(joint, "state_interface", name="effort")
+            # Gazebo applies exactly the effort that it is sent, and some releases report zero.
+            if (hardware, kind) != ("gazebo", "effort"):
+                child(joint, "state_interface", name="effort")
     if hardware == "gazebo":
         sensor = child(block, "sensor", name=IMU_SENSOR)
         for field, axes in _IMU_FIELDS.items():

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 import importlib
+import math
 import time
 from collections.abc import Sequence
 
@@ -16,7 +18,7 @@ from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.core.errors import DriverError, SettingsError
 from robocn_ros.core.measurement import JointReading, Measurement
 from robocn_ros.core.state import Level, MotorCommand, Notice, State
-from robocn_ros.locomotion.reactive.torque import stable_damping
+from robocn_ros.locomotion.motor_gains import stable_damping
 from robocn_ros.model.description import listed
 from robocn_ros.model.robot import Robot
 from robocn_ros.ros.io.fields import doubles
@@ -32,13 +34,15 @@ _POLL_PERIOD = 0.2
 _REPLY_TIMEOUT = 2.0
 _BLIND_AFTER = 0.05
 """Seconds without a new reading, after which a torque would be a guess."""
+_STILL, _STILL_FOR = 1.0, 0.2  # rad/s, s
 
 
 class ControllerLink(Attachment):
     """Sends each tick's commands, in the controllers' order, while the controllers take them.
 
     A controller keeps its last command. So torque motors are left damping, or limp if they take
-    no kd, whenever the stream ends or has no fresh joints behind it.
+    no kd, whenever the stream ends or has no fresh joints behind it. They are limp before it too,
+    so it begins only once the robot has stopped sinking: the estimator starts from rest.
     """
 
     def __init__(
@@ -75,7 +79,8 @@ class ControllerLink(Attachment):
         self._effort_law = EffortLaw(robot, settings.rate) if kind == "effort" else None
         self._is_torque, self._streaming = kind in TORQUE_KINDS, False
         self._reading: JointReading | None = None
-        self._read_at = 0.0
+        self._is_new, self._read_at = False, 0.0
+        self._has_begun, self._moved_at = False, -math.inf
 
     def ready(self) -> bool:
         return self._obstacle() is None
@@ -84,10 +89,25 @@ class ControllerLink(Attachment):
         for outlet in self._outlets:
             outlet.stream.restart()
 
+    def sense(self, measurement: Measurement) -> Measurement:
+        joints = measurement.joints
+        self._is_new = self._is_new or joints is not self._reading
+        self._reading = joints
+        if joints is None:
+            return measurement
+        if self._is_torque and not self._has_begun and joints.velocities is not None:
+            if np.abs(joints.velocities[self._robot.actuated]).max() > _STILL:
+                self._moved_at = joints.stamp
+            elif abs(joints.stamp - self._moved_at) > _STILL_FOR:
+                self._moved_at = -math.inf
+        if self._effort_law is None:
+            return measurement
+        return dataclasses.replace(measurement, joints=self._effort_law.with_efforts(joints))
+
     def send(self, state: State, measurement: Measurement) -> None:
         motors, joints = state.motors, measurement.joints
-        if joints is not self._reading:
-            self._reading, self._read_at = joints, state.time
+        if self._is_new:
+            self._is_new, self._read_at = False, state.time
         blind = joints is None or state.time - self._read_at > _BLIND_AFTER
         if motors is None or not self.ready() or (self._is_torque and blind):
             self.stop()
@@ -98,12 +118,14 @@ class ControllerLink(Attachment):
             efforts = self._effort_law.efforts(motors, joints.positions, joints.velocities)
             motors = motors._replace(efforts=efforts)
         self._publish(motors)
-        self._streaming = True
+        self._streaming = self._has_begun = True
 
     def stop(self) -> None:
         if self._is_torque and self._streaming and self._reading is not None:
             kd = np.minimum(self._robot.damping, stable_damping(self._robot))
             self._publish(MotorCommand.for_servos(self._reading.positions, (0 * kd, kd)))
+        if self._effort_law is not None:
+            self._effort_law.release()
         self._streaming = False
 
     def _publish(self, motors: MotorCommand) -> None:
@@ -127,7 +149,8 @@ class ControllerLink(Attachment):
         for outlet in self._outlets:
             if not outlet.publisher.get_subscription_count():
                 return f"nothing listens on {outlet.publisher.topic_name}"
-        return self._status.obstacle
+        sinking = "the limp joints have not come to rest" if self._moved_at > -math.inf else None
+        return self._status.obstacle or sinking
 
 
 class _Outlet:

@@ -18,6 +18,10 @@ class Attachment:
     def activate(self) -> None:
         """Ticks are about to begin, or to begin again after the joints were stale."""
 
+    def sense(self, measurement: Measurement) -> Measurement:
+        """This tick's measurement, with whatever only this part can add to it."""
+        return measurement
+
     def send(self, state: State, measurement: Measurement) -> None:
         """Take one tick's state. It must not block."""
 

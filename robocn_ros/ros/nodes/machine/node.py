@@ -260,6 +260,8 @@ class MachineNode(ManagedNode):
         if now < self._time:
             self._sensors.forget()
         measurement = self._sensors.measurement()
+        for attachment in self._attachments:
+            measurement = attachment.sense(measurement)
         self._time = now
         # Judged as of the last tick: after a stall of our own, newer readings are still queued.
         if not self._may_step(now - max(elapsed, 0.0), measurement):
