@@ -1,4 +1,4 @@
-# A spring leg on a vertical guide. Units are SI; docs/hopper.md describes every setting.
+# A spring leg on a vertical guide. Units are SI; docs/reference.md describes every setting.
 /**/hopper:
   ros__parameters:
     smooth: true         # false: the solver's exact bounce, with no thrust

@@ -1,4 +1,4 @@
-# A snake on passive wheels. Units are SI; docs/spine.md describes every setting.
+# A snake on passive wheels. Units are SI; docs/reference.md describes every setting.
 /**/spine:
   ros__parameters:
     smooth: true              # false: the solver's exact pose, on the spot

@@ -88,21 +88,30 @@ def table(headings, rows):
     )
 
 
+def allowed(item):
+    """What an error message says, less the words that the page's introduction says once."""
+    text = item.allowed()
+    if item.choices:
+        return text
+    return text.removesuffix(", or auto").replace("a number from ", "")
+
+
 def settings_table(group, inherited=None):
     """The settings of `group`, but for those that it takes unchanged from `inherited`."""
     known = inherited.declarations() if inherited else {}
+    items = {name: item for name, item in group.declarations().items() if known.get(name) != item}
+    any_live = any(item.live for item in items.values())
     return table(
-        ["Name", "Default", "Allowed", "Live", "Meaning"],
+        ["Name", "Default", "Allowed", *["Live"] * any_live, "Meaning"],
         [
             [
                 f"`{name}`",
                 f"`{text}`" if (text := item.typed_default()) else "",
-                item.allowed(),
-                "yes" * item.live,
+                allowed(item),
+                *["yes" * item.live] * any_live,
                 item.meaning,
             ]
-            for name, item in group.declarations().items()
-            if known.get(name) != item
+            for name, item in items.items()
         ],
     )
 
@@ -144,7 +153,7 @@ The nodes are the four machines ({", ".join(f"`{name}`" for name in MACHINE_NAME
 ## Topics
 
 Publishers are reliable. Subscriptions to commands and sensors are best effort, and those to tasks
-reliable.
+and `shove` reliable.
 
 {topics}
 
@@ -158,8 +167,8 @@ Each is a `std_srvs/Trigger`.
 
 Any of these can be given as `name:=value` to a launch file or to `robocn run`, or in a YAML file.
 The other subcommands take those that they have a use for.
-Units are SI. `auto` follows from the robot. A live setting can be changed while the node runs;
-the others are read at configure.
+Units are SI. A default of `auto` follows from the robot, and may also be given as a value.
+A setting marked live can be changed while the node runs; the others are read at configure.
 
 {settings}
 """
