@@ -15,49 +15,8 @@ from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.model.robot import Robot
 
-USUAL_DELAY = 0.02
-"""Seconds from a command to a servo's answer, until that has been measured."""
-_LONGEST_LAG = 0.15  # s
-_LAG_STEP = 0.005  # s
-_LAG_MEMORY = 3.0  # s
 _ROTOR_MEMORY = 3.0  # s of swinging
 _SMOOTHING = 0.006  # s
-
-
-class ServoLag:
-    """Remembers recent joint targets, and learns how far behind them the servos run.
-
-    Attributes:
-        seconds: The lag that best explains the legs that are in the air.
-    """
-
-    def __init__(self, targets: Floats, seconds: float) -> None:
-        self._history = np.tile(targets, (round(_LONGEST_LAG / _LAG_STEP) + 1, 1))
-        self._misfits = 1e-4 * (np.arange(len(self._history)) * _LAG_STEP - seconds) ** 2
-        self._owed = 0.0
-        self.seconds = seconds
-
-    def remember(self, targets: Floats, dt: float) -> None:
-        """Take the targets that were sent `dt` seconds ago."""
-        self._owed += dt
-        history = self._history
-        if steps := min(int(self._owed / _LAG_STEP + 1e-6), len(history) - 1):
-            self._owed = max(self._owed - steps * _LAG_STEP, 0.0) % _LAG_STEP
-            history[steps:] = history[:-steps]
-            history[:steps] = targets
-
-    def learn(self, positions: Floats, free: Floats, dt: float) -> None:
-        """Compare each lag with the measured positions of the joints that `free` marks with 1."""
-        errors = self._history - positions
-        self._misfits += ((errors * errors).dot(free) - self._misfits) * (dt / _LAG_MEMORY)
-        self.seconds = _LAG_STEP * int(self._misfits.argmin())
-
-    def delayed(self) -> Floats:
-        """The targets of `seconds` ago: where servos with no load would be now."""
-        targets: Floats = self._history[
-            min(round(self.seconds / _LAG_STEP), len(self._history) - 1)
-        ]
-        return targets
 
 
 class RotorModel:

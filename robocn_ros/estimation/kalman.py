@@ -14,7 +14,8 @@ import math
 import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats
-from robocn_ros.core.geometry import ramp
+from robocn_ros.core.geometry import clamp, ramp
+
 
 # Noise, in units of the hip height H, the speed √(gH) and the time √(H/g).
 _ACCELERATION = 0.022  # velocity gained in one unit of time
@@ -29,7 +30,7 @@ _SLIPPING, _LIFTING = 0.1, 0.15  # A foot that moves this fast is trusted half a
 _COARSE_TICK, _COARSE_LIFTING = (0.07, 0.11), 0.5
 _RUNNING = (0.6, 1.0)  # the speeds between which a walk turns into a run
 _REBOUND_GAIN, _REBOUND_LAG = 1.5, 0.5
-_AGREEING, _SURPRISE, _LONE = 0.4, 0.5, 0.1
+_AGREEING, _LASTING, _SURPRISE, _LONE = 0.4, 1.3, 0.5, 0.1
 
 
 class BaseFilter:
@@ -50,7 +51,7 @@ class BaseFilter:
         self._transition = np.eye(count + 2)
         self._observation = np.eye(count + 2)[1:]
         self._observation[1:, 0] = -1.0
-        self._climb_miss = 0.0
+        self._climb_miss, self._slips = 0.0, _SlipRejection()
         self._measured = np.zeros((count + 1, 3))
         self._noise = np.eye(count + 1) * (_REACH * size) ** 2
 
@@ -89,7 +90,7 @@ class BaseFilter:
 
         misses = (strides - state[1]) / speed
         lifting = _LIFTING + (_COARSE_LIFTING - _LIFTING) * ramp(share, _COARSE_TICK) * measured
-        trust, surprise = _trusted(misses, planted, lifting)
+        trust, surprise = self._slips.judge(misses, planted, lifting)
         creep = [
             (self._size * min(_PLANTED_FOOT / (sure * sure + 1e-9), _FREE_FOOT)) ** 2
             for sure in trust
@@ -123,29 +124,40 @@ class BaseFilter:
         return _REBOUND_GAIN * self._climb_miss * self._speed * share
 
 
-def _trusted(misses: Floats, planted: list[bool], lifting: float) -> tuple[list[float], float]:
-    """Slip rejection: how far to trust each foot, and by how much to doubt the prediction.
+class _SlipRejection:
+    """Judges how far to trust each foot, and by how much to doubt the prediction.
 
     A foot that disagrees with the prediction is slipping. But if feet agree with each other, it is
-    the prediction that is wrong, as after a knock too sharp for the accelerometer.
+    the prediction that is wrong, as after a knock too sharp for the accelerometer. They must do so
+    for two ticks: a pair that bounces as it lands agrees too, but not for long.
     """
-    level = [complex(x, y) for x, y, _ in misses.tolist()]
-    firm = [
-        down / (1.0 + (z / lifting) ** 4)
-        for down, z in zip(planted, misses[:, 2].tolist(), strict=True)
-    ]
-    agreed, best = (
-        0j,
-        min((abs(m) for m, f in zip(level, firm, strict=True) if f > 0.2), default=0.0),
-    )
-    if best > _SLIPPING:
-        pairs = itertools.combinations([m for m, f in zip(level, firm, strict=True) if f > 0.2], 2)
-        apart, middle = min(
-            ((abs(a - b), (a + b) / 2) for a, b in pairs), key=lambda p: p[0], default=(1.0, 0j)
-        )
-        agreed = middle if apart < _AGREEING * abs(middle) else 0j
-    slipping = _SLIPPING + 0.3 * abs(agreed)
-    trust = [
-        f / (1.0 + (abs(m - agreed) / slipping) ** 2) for m, f in zip(level, firm, strict=True)
-    ]
-    return trust, _SURPRISE * abs(agreed) + _LONE * min(best, 1.0)
+
+    def __init__(self) -> None:
+        self._claimed = 0j
+
+    def judge(
+        self, misses: Floats, planted: list[bool], lifting: float
+    ) -> tuple[list[float], float]:
+        """`misses` are the legs' velocities of the base less the predicted one."""
+        level, firm, believed = [], [], []
+        for (x, y, z), down in zip(misses.tolist(), planted, strict=True):
+            level.append(complex(x, y))
+            firm.append(down / (1.0 + (z / lifting) ** 4))
+            if firm[-1] > 0.2:
+                believed.append(level[-1])
+        best = min(map(abs, believed), default=0.0)
+        before, self._claimed = self._claimed, _shared(believed) if best > _SLIPPING else 0j
+        if agreed := self._claimed:
+            agreed *= clamp(_LASTING * (before / agreed).real, 0.0, 1.0)
+        slipping = _SLIPPING + 0.3 * abs(agreed)
+        trust = [
+            f / (1.0 + (abs(m - agreed) / slipping) ** 2) for m, f in zip(level, firm, strict=True)
+        ]
+        return trust, _SURPRISE * abs(agreed) + _LONE * min(best, 1.0)
+
+
+def _shared(misses: list[complex]) -> complex:
+    """The mean of the two that are most alike, if they agree, or else zero."""
+    pairs = itertools.combinations(misses, 2)
+    a, b = min(pairs, key=lambda pair: abs(pair[0] - pair[1]), default=(0j, 0j))
+    return (a + b) / 2 if abs(a - b) < _AGREEING * abs(a + b) / 2 else 0j

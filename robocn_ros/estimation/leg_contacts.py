@@ -13,9 +13,10 @@ import numpy as np
 from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.measurement import JointReading, Measurement
 from robocn_ros.core.state import Behaviour, MotorCommand, State
-from robocn_ros.estimation.foot_forces import USUAL_DELAY, ForceObserver, ServoLag
+from robocn_ros.estimation.foot_forces import ForceObserver
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.estimation.margin_watch import StabilitySettings
+from robocn_ros.estimation.servo_model import ServoResponse
 from robocn_ros.model.robot import Robot
 
 _TOUCHING, _LEAVING = 0.4, 0.15  # of a foot's even share of the weight
@@ -48,6 +49,7 @@ class LegContacts:
         down, pushes: Whether each foot is on the ground, and the ground's upward force on it.
         planted: Those that are down and meant to be, which odometry may stand on.
         level: The ground's whole level force as x + iy, and `carried` its upward one, in weights.
+        servos: What has been learned of position servos.
     """
 
     def __init__(
@@ -63,7 +65,7 @@ class LegContacts:
         near = np.minimum(0.01, (robot.upper - robot.lower) / 100)
         self._lower, self._upper = robot.lower + near, robot.upper - near
         own_lag = float(np.median(motors.kd / np.maximum(motors.kp, 1e-9)))
-        self._targets = ServoLag(motors.positions, USUAL_DELAY + own_lag)
+        self.servos = ServoResponse(motors.positions, own_lag)
         self.observer = ForceObserver(robot)
         self.down = self.planted = [True] * len(robot.legs)
         self.pushes = [share] * len(robot.legs)
@@ -96,8 +98,12 @@ class LegContacts:
         efforts, free = joints.efforts, None
         # A servo's tracking error says little of a leg that is swinging.
         known = motion.planned
+        if not last.motors.impedance:
+            unloaded = np.dot([not down for down in meant], legs.owns)
+            targets, velocities = last.motors.positions, motion.velocity[6:]
+            self.servos.update(dt, targets, joints.positions, velocities, unloaded)
         if efforts is None:
-            efforts = self._from_tracking(dt, joints.positions, motion, last.motors, meant)
+            efforts = self._from_tracking(joints.positions, motion, last.motors)
         if last.motors.impedance or (joints.efforts is not None and joints.velocities is not None):
             known = [True] * len(meant)
             # The legs of a robot that is down may bear on the ground anywhere along their length.
@@ -128,19 +134,9 @@ class LegContacts:
             self._assume(motion.planned)
         return meant if last.motors.impedance else motion.planned
 
-    def _from_tracking(
-        self,
-        dt: float,
-        positions: Floats,
-        motion: LegMotion,
-        motors: MotorCommand,
-        meant: list[bool],
-    ) -> Floats:
+    def _from_tracking(self, positions: Floats, motion: LegMotion, motors: MotorCommand) -> Floats:
         """The efforts of motors that report none."""
         if motors.impedance:
             efforts: Floats = motors.efforts + motors.kp * (motors.positions - positions)
             return efforts + motors.kd * (motors.velocities - motion.velocity[6:])
-        self._targets.remember(motors.positions, dt)
-        if not all(meant):
-            self._targets.learn(positions, np.dot(np.logical_not(meant), self._legs.owns), dt)
-        return motors.kp * (self._targets.delayed() - positions)
+        return motors.kp * self.servos.deflections(positions, motion.velocity[6:])

@@ -16,11 +16,11 @@ from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
 from robocn_ros.core.rotations import to_matrix, to_quaternion, turn_between
 from robocn_ros.core.state import NO_SUPPORT, Behaviour, Foot, RobotState, State
 from robocn_ros.estimation.echo import EchoDetector
-from robocn_ros.estimation.foot_forces import USUAL_DELAY, ServoLag
 from robocn_ros.estimation.kalman import BaseFilter
 from robocn_ros.estimation.leg_contacts import LegContacts, LegMotion
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.estimation.margin_watch import StabilitySettings
+from robocn_ros.estimation.servo_model import USUAL_DELAY, DelayLine
 from robocn_ros.estimation.stall import StallWatch
 from robocn_ros.model.robot import Robot
 from robocn_ros.stability.spatial import FREE_FALL
@@ -45,6 +45,7 @@ class LegEstimate(RobotState):
         rotation, velocity: The root link's attitude as a matrix, and its velocity in odom.
         motion: Pinocchio's v, with the root link's origin at rest.
         drag: A row of the rotors' inertias and one of their viscous friction, as learned.
+        servo_lag: Seconds by which position servos trail their commands, as learned.
         measured: The joints are, and are not just taken to be where they were sent.
     """
 
@@ -53,6 +54,7 @@ class LegEstimate(RobotState):
     velocity: Floats
     motion: Floats
     drag: Floats
+    servo_lag: float
     measured: bool
 
 
@@ -78,7 +80,7 @@ class LegInertialOdometry:
         self._patches = [np.array([(x, y, 0.0) for x, y in leg.patch]) for leg in robot.legs]
         self._has_soles = any(len(patch) > 1 for patch in self._patches)
         self._contacts = LegContacts(robot, settings, self._legs, last.motors)
-        self._intent = ServoLag(last.reference.joint_positions, USUAL_DELAY)
+        self._intent = DelayLine(last.reference.joint_positions)
         self._echo = EchoDetector(robot, last.motors.positions)
         self._landed_for = [math.inf] * len(robot.legs)
         self._filter: BaseFilter | None = None
@@ -154,7 +156,7 @@ class LegInertialOdometry:
         self._measured = joints is not None
         self._intent.remember(last.reference.joint_positions, dt)
         if joints is None:
-            joints = JointReading(time, self._intent.delayed().copy())
+            joints = JointReading(time, self._intent.delayed(USUAL_DELAY).copy())
         before, self._joints = self._joints, joints
         if joints.velocities is not None:
             self._speeds = joints.velocities
@@ -323,5 +325,6 @@ class LegInertialOdometry:
             velocity=velocity,
             motion=motion,
             drag=contacts.observer.rotors.drag,
+            servo_lag=contacts.servos.delay + contacts.servos.lag,
             measured=self._measured,
         )

@@ -9,7 +9,9 @@ from robocn_ros.core.state import Level, Notice
 
 _LEAST_SPEED = 0.01  # of √(g × hip height): slower than this, a stall cannot be told from sway
 _LEAST_WAY = 0.3  # of the intended speed
-_PUSHING = 0.2  # of the weight
+# Of the weight, and more for each √(g × hip height): a quick walk must push to make up for its
+# footfalls.
+_PUSHING, _BRISK_PUSHING = 0.2, 0.3
 _CARRIED = 0.3  # of the weight
 _AVERAGING = 0.35  # s
 _PATIENCE = 0.9  # s
@@ -28,7 +30,7 @@ class StallWatch:
     """
 
     def __init__(self, size: float) -> None:
-        self._least_speed = _LEAST_SPEED * math.sqrt(GRAVITY * size)
+        self._unit_speed = math.sqrt(GRAVITY * size)
         self._intended = self._made = self._push = 0j
         self._carried = 1.0
         self._stalled_for = self._lifted_for = 0.0
@@ -52,9 +54,10 @@ class StallWatch:
         self._carried += (carried - self._carried) * share
 
         speed = abs(self._intended)
-        going = min(speed, abs(intended)) > self._least_speed
+        going = min(speed, abs(intended)) > _LEAST_SPEED * self._unit_speed
         ahead = self._intended.conjugate() / speed if going else 0j
-        self.pushing = (self._push * ahead).real > _PUSHING * (0.6 if self.pushing else 1.0)
+        firm = _PUSHING * (0.6 if self.pushing else 1.0) + _BRISK_PUSHING * speed / self._unit_speed
+        self.pushing = (self._push * ahead).real > firm
         # A robot that has been knocked off its course is not blocked.
         slow = going and (self._made * ahead).real < _LEAST_WAY * speed
         stalled = self.pushing or (slow and abs(self._made) < 0.7 * speed)

@@ -12,6 +12,7 @@ from robocn_ros.core.arrays import Floats
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.state import MotorCommand, State
 from robocn_ros.estimation.imu import ImuErrors
+from robocn_ros.estimation.servo_model import SagFit
 from robocn_ros.locomotion.envelope.sampling import PlannerParts
 from robocn_ros.locomotion.motor_gains import motor_gains
 from robocn_ros.locomotion.preview.pose import Pose
@@ -27,8 +28,6 @@ _GROUND_FOLLOWING, _GIVING_BACK = 0.6, 0.4
 # Under the stabiliser, in beats. A torque motor's kp is cut until kd ÷ kp is this long, since a
 # stiffer leg bounces; and the torque for accelerations, which then hold sensor noise, is smoothed.
 _DAMPING_TIME, _SMOOTHING = 0.2, 0.06
-_LEARNING = 0.7  # s
-_GIVE_RANGE = (0.5, 2.0)  # of what joint_stiffness says
 _LARGEST_RAISE = 0.1  # of the hip height
 
 
@@ -49,8 +48,7 @@ class ServoFeedforward:
         self._rolls = bool(is_on) and parts.lipm.rolls
         self._raised = [0.0] * len(parts.robot.legs)
         self.torques = self._sag = self._velocity = np.zeros(len(stiffness))
-        self._mean_sag, self._mean_error = self._sag.copy(), self._sag.copy()
-        self._scale = 1.0
+        self._fit = SagFit(len(stiffness))
         self._yielding = np.minimum(stiffness, damping / (_DAMPING_TIME * parts.lipm.beat))
         self._smoothed: Floats | None = None
 
@@ -59,18 +57,9 @@ class ServoFeedforward:
         self._raised = [0.0] * len(self._raised)
 
     def learn(self, servo_errors: Floats, dt: float) -> None:
-        """Correct the stiffness and the weight from each servo's command less its position.
-
-        Only the means are compared, since delay and damping add nothing to those.
-        """
-        if self._impedance:
-            return  # The motors apply the gains that they are told.
-        share = dt / (dt + _LEARNING)
-        self._mean_sag += (self._sag - self._mean_sag) * share
-        self._mean_error += (servo_errors - self._mean_error) * share
-        if expected := float(self._mean_sag.dot(self._mean_sag)):
-            found = float(self._mean_error.dot(self._mean_sag)) / expected
-            self._scale += (clamp(found, *_GIVE_RANGE) - self._scale) * share
+        """Correct the stiffness and the weight from each servo's command less its position."""
+        if not self._impedance:  # Torque motors apply the gains that they are told.
+            self._fit.learn(self._sag, servo_errors, dt)
 
     def commands(self, frame: Frame, forces: Forces, imu: ImuErrors | None) -> Floats:
         """The joint targets for a frame. With `imu`, they also push back against a lean.
@@ -85,10 +74,10 @@ class ServoFeedforward:
         shares = self._against_lean(frame.pose, lean, lean_rate)
         self.torques = self._parts.whole_body.planned_torques(frame, forces, shares)
         self._sag = self.torques * self._give
-        sag = np.minimum(np.maximum(self._sag * self._scale, -_LARGEST_SAG), _LARGEST_SAG)
+        sag = np.minimum(np.maximum(self._sag * self._fit.scale, -_LARGEST_SAG), _LARGEST_SAG)
         # The frame's velocity is the mean since the frame before, and so half a tick old.
         self._velocity = velocity = frame.velocity[6:] + forces.accelerations * (frame.dt / 2)
-        wanted: Floats = frame.configuration[7:] + sag + self._lag * self._scale * velocity
+        wanted: Floats = frame.configuration[7:] + sag + self._lag * self._fit.scale * velocity
         moves = self._parts.lipm.rolled(frame.pose.reaches) if self._rolls else None
         if (lean or any(self._raised)) and not self._parts.lipm.rocks:
             raised = self._landing_on_time(frame, lean)

@@ -14,8 +14,9 @@ from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import Decision, MotorCommand
-from robocn_ros.estimation.foot_forces import USUAL_DELAY, ServoLag
 from robocn_ros.estimation.leg_kinematics import LegKinematics
+from robocn_ros.estimation.odometry import LegEstimate
+from robocn_ros.estimation.servo_model import USUAL_DELAY, DelayLine, SagFit
 from robocn_ros.locomotion.joint_guard import JointGuard
 from robocn_ros.locomotion.motor_gains import stable_damping
 from robocn_ros.locomotion.reactive.build import Build
@@ -41,6 +42,10 @@ _LEAD = USUAL_DELAY
 # With no joint feedback, the stride must be right as it is sent. The whole lead for a servo's
 # damping makes a quick swing overshoot by a quarter.
 _UNMEASURED_LEAD = 0.3
+_MOST_LEAD, _LEAD_LAG = (
+    1.2,
+    0.15,
+)  # With feedback it is learned: up to this share, in these seconds.
 _LANDED = 0.03  # s after which a foot that was told to land surely has
 # The first ticks of a hand-over close a swinging foot's lag. Sent as a velocity, that would kick.
 _HANDING_OVER = 0.05  # s
@@ -79,9 +84,11 @@ class ServoActuation(Actuation):
             [(1 - r / build.size, 1 - r / build.size, 1.0) for r in build.radii]
         )
         self._moving = (np.zeros(3), np.zeros(3))
-        self._past_loads = ServoLag(np.array([foot.load for foot in last.reference.feet]), _LANDED)
+        self._past_loads = DelayLine(np.array([foot.load for foot in last.reference.feet]))
         self._first_rates, self._age = last.reference.joint_velocities.copy(), 0.0
         self.measured = True
+        self._fit, self._sent = SagFit(len(stiffness)), self.joints + self._sag
+        self._usual_lag, self._lead = float(np.median(self._lag)), 1.0
 
     def reckoned(self, sensed: Sensed, dt: float) -> Sensed:
         """Where the body is `dt` after `sensed`, if it has moved as it was told to."""
@@ -129,11 +136,21 @@ class ServoActuation(Actuation):
         self.torques = legs.at_motors(hanging[6:]) - carrying
         if self._impedance is not None:
             return self._for_torque_motors(dt, *self._impedance)
-        sag = (self.torques * self._give).clip(-_LARGEST_SAG, _LARGEST_SAG)
+        sag = self.torques * self._give
+        if self.measured and isinstance(sensed.state, LegEstimate):
+            self._learn(dt, sensed.state, sag)
+        sag = (sag * self._fit.scale).clip(-_LARGEST_SAG, _LARGEST_SAG)
         lead = self._lag * self.rates
-        sag += lead if self.measured else _UNMEASURED_LEAD * lead + self._held_back(dt)
+        sag += self._lead * lead if self.measured else _UNMEASURED_LEAD * lead + self._held_back(dt)
         self._sag = self._sag + (sag - self._sag) * (dt / (dt + _SAG_LAG))
-        return MotorCommand.for_servos(self._guard.limit(self.joints + self._sag, dt), self._gains)
+        self._sent = self._guard.limit(self.joints + self._sag, dt)
+        return MotorCommand.for_servos(self._sent, self._gains)
+
+    def _learn(self, dt: float, state: LegEstimate, sag: Floats) -> None:
+        """Fit the feedforward to the servos. Both fits are too slow to ring with their delay."""
+        self._fit.learn(sag, self._sent - state.joint_positions, dt)
+        found = clamp((state.servo_lag - USUAL_DELAY) / (self._usual_lag + 1e-9), 0.0, _MOST_LEAD)
+        self._lead += (found - self._lead) * dt / (dt + _LEAD_LAG)
 
     def _for_torque_motors(self, dt: float, kp: Floats, kd: Floats) -> MotorCommand:
         self._age += dt
@@ -150,7 +167,7 @@ class ServoActuation(Actuation):
         or lengthen every step, by an amount that depends on the servos' unknown delay.
         """
         self._past_loads.remember(np.array(self.loads), dt)
-        driven, gained = self._legs.driven, self.loads - self._past_loads.delayed()
+        driven, gained = self._legs.driven, self.loads - self._past_loads.delayed(_LANDED)
         shifts = driven.dot(driven[:, 2].sum(axis=0) * self._give) * (self._weight, self._weight, 0)
         return self._legs.joint_rates(shifts * gained[:, None])
 

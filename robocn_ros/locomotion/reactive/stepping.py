@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from robocn_ros.core.geometry import clamp, frac, ramp
-from robocn_ros.estimation.foot_forces import USUAL_DELAY
+from robocn_ros.estimation.servo_model import USUAL_DELAY
 from robocn_ros.locomotion.gait.schedule import GaitSchedule
 from robocn_ros.locomotion.reactive.build import STROKE, Build
 from robocn_ros.locomotion.reactive.footholds import MapReader
