@@ -16,7 +16,6 @@ import numpy as np
 from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.geometry import clamp, ramp
 
-
 # Noise, in units of the hip height H, the speed √(gH) and the time √(H/g).
 _ACCELERATION = 0.022  # velocity gained in one unit of time
 _UNFELT_ACCELERATION = 0.3  # the same with no accelerometer

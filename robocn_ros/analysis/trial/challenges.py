@@ -118,7 +118,10 @@ class Challenger:
         if trial.fell:
             return _judged(trial, None)
         made = trial.between(settled, math.inf)
-        miss = asked - (made.speed, made.sideways_speed, made.turn_rate * arm)
+        # cmd_vel is the velocity of the middle of the feet, which may not be under the root link.
+        middle = complex(*np.mean([leg.home[:2] for leg in self.robot.legs], axis=0))
+        velocity = complex(made.speed, made.sideways_speed) + 1j * made.turn_rate * middle
+        miss = asked - (velocity.real, velocity.imag, made.turn_rate * arm)
         error = float(np.linalg.norm(miss)) / speed
         return _judged(trial, error, error > _SPEED_ERROR and "off")
 

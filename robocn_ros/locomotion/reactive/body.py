@@ -89,7 +89,8 @@ class BodyPlanner:
         wanted, lean = self._velocity * facing, complex(forward, left) * facing
 
         ground, place, self.lean = self._ground(), sensed.com - lean, lean
-        self._place += wanted * dt
+        # The robot stands a steady way off its target. That turns with it, or it would pivot there.
+        self._place += (wanted + 1j * self._turn * (self._place - place)) * dt
         if not (self._velocity or self._turn):
             home = ground.middle if stepper.standing else place
             self._place += (home - self._place) * min(1.0, dt / build.beat)
