@@ -248,14 +248,12 @@ class LegInertialOdometry:
             self._walked += abs(made) * dt
             self._walking_time += dt
         if last.behaviour in _DOWN or not self._measured:
-            self.stall.update(dt, 0j, 0j, 0j, 1.0)
+            self.stall.update(dt, 0j, 0j, 0j, 0j, 1.0)
             return
         # The reference's velocity is in the root link's frame, which is all but this one's.
         intended = complex(*state.rotation.dot(last.reference.linear_velocity)[:2].tolist())
-        push = self._contacts.level
-        if acceleration is not None:
-            push -= complex(*acceleration[:2].tolist()) / GRAVITY
-        self.stall.update(dt, intended, made, push, self._contacts.carried)
+        felt = 0j if acceleration is None else complex(*acceleration[:2].tolist()) / GRAVITY
+        self.stall.update(dt, intended, made, self._contacts.level, felt, self._contacts.carried)
 
     def _estimate(
         self,

@@ -31,33 +31,41 @@ class StallWatch:
 
     def __init__(self, size: float) -> None:
         self._unit_speed = math.sqrt(GRAVITY * size)
-        self._intended = self._made = self._push = 0j
+        self._intended = self._made = self._push = self._felt = 0j
         self._carried = 1.0
         self._stalled_for = self._lifted_for = 0.0
         self.notice: Notice | None = None
         self.pushing = self.lifted = False
 
     def update(
-        self, dt: float, intended: complex, made: complex, push: complex, carried: float
+        self,
+        dt: float,
+        intended: complex,
+        made: complex,
+        push: complex,
+        felt: complex,
+        carried: float,
     ) -> None:
         """Take one tick.
 
         Args:
             intended, made: The velocity that the robot means to have, and has.
-            push: The feet's level force that does not accelerate the robot, over its weight.
+            push, felt: The feet's level force in weights, and the level acceleration in g.
             carried: The share of the weight that the feet carry.
         """
         share = dt / (dt + _AVERAGING)
         self._intended += (intended - self._intended) * share
         self._made += (made - self._made) * share
         self._push += (push - self._push) * share
+        self._felt += (felt - self._felt) * share
         self._carried += (carried - self._carried) * share
 
         speed = abs(self._intended)
         going = min(speed, abs(intended)) > _LEAST_SPEED * self._unit_speed
         ahead = self._intended.conjugate() / speed if going else 0j
         firm = _PUSHING * (0.6 if self.pushing else 1.0) + _BRISK_PUSHING * speed / self._unit_speed
-        self.pushing = (self._push * ahead).real > firm
+        # Gathering speed excuses a push. Losing it proves none: footfalls alias the accelerometer.
+        self.pushing = (self._push * ahead).real - max((self._felt * ahead).real, 0.0) > firm
         # A robot that has been knocked off its course is not blocked.
         slow = going and (self._made * ahead).real < _LEAST_WAY * speed
         stalled = self.pushing or (slow and abs(self._made) < 0.7 * speed)

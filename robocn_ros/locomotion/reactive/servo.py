@@ -28,6 +28,9 @@ from robocn_ros.model.support import balanced
 # Rates of correction, for each beat.
 _LEVELLING, _RISING, _CLOSING = 0.46, 1.0, 0.5
 _QUICKEST = 8.0  # 1/s: any faster rings with the servos' delay
+# Beats over which the errors in height and tilt are smoothed. Answered at once, they would take
+# the damping out of the body's bounce on its servos.
+_HEIGHT_LAG, _TILT_LAG = 0.5, 0.3
 _YIELD, _DAMPING, _FRICTION = 2.0, 2.0, 0.5
 _SOFTER = 0.5  # A torque motor has less damping than a servo, and would bounce if it were as stiff.
 # A shove rolls the body over the feet that are down. It then levels and yields this much faster,
@@ -84,6 +87,7 @@ class ServoActuation(Actuation):
             [(1 - r / build.size, 1 - r / build.size, 1.0) for r in build.radii]
         )
         self._moving = (np.zeros(3), np.zeros(3))
+        self._low, self._tilt = 0.0, np.zeros(3)
         self._past_loads = DelayLine(np.array([foot.load for foot in last.reference.feet]))
         self._first_rates, self._age = last.reference.joint_velocities.copy(), 0.0
         self.measured = True
@@ -113,7 +117,7 @@ class ServoActuation(Actuation):
         feet = self._feet.dot(rotation.T)
         places = [complex(x, y) for x, y, _ in (feet - legs.com).tolist()]
         push = self._sway(dt, sensed, body, stepper, places)
-        self._moving = velocity, spin = self._twist(sensed, body, stepper.alarm)
+        self._moving = velocity, spin = self._twist(dt, sensed, body, stepper.alarm)
         rolled = velocity * self._rolling
         feet -= (rolled + (feet - legs.com).dot(pin.skew(spin * (1.0, 1.0, build.skid)).T)) * dt
         ahead = self._ahead(sensed)
@@ -197,12 +201,16 @@ class ServoActuation(Actuation):
         self._travel = steady + (self._velocity - steady) * agility + self._trim * body.velocity
         return push * agility
 
-    def _twist(self, sensed: Sensed, body: BodyTarget, alarm: float) -> tuple[Floats, Floats]:
+    def _twist(
+        self, dt: float, sensed: Sensed, body: BodyTarget, alarm: float
+    ) -> tuple[Floats, Floats]:
         """How the body should move over the feet that are down, in odom."""
         beat, velocity = self._build.beat, self._travel
         low = body.height + _ALARM_RISE * self._build.size * alarm - float(sensed.position[2])
-        climb = body.climb + low * min(_RISING / beat, _QUICKEST)
+        self._low += (low - self._low) * dt / (dt + _HEIGHT_LAG * beat)
+        climb = body.climb + self._low * min(_RISING / beat, _QUICKEST)
         turned = pin.log3(body.rotation.dot(sensed.rotation.T))
+        self._tilt += (turned - self._tilt) * (dt / (dt + _TILT_LAG * beat))
         levelling = min(_LEVELLING / beat, _QUICKEST) * (1.0 + _ALARM_LEVELLING * alarm)
-        spin = body.spin + turned * levelling
+        spin = body.spin + self._tilt * levelling
         return np.array([velocity.real, velocity.imag, climb]), spin
