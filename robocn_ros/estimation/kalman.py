@@ -19,6 +19,7 @@ from robocn_ros.core.geometry import clamp, ramp
 # Noise, in units of the hip height H, the speed √(gH) and the time √(H/g).
 _ACCELERATION = 0.022  # velocity gained in one unit of time
 _UNFELT_ACCELERATION = 0.3  # the same with no accelerometer
+_ALIASING = 0.35  # of the change between two samples
 _PLANTED_FOOT = 0.002  # distance crept in one unit of time
 _FREE_FOOT = 10.0
 _REACH = 0.006
@@ -51,6 +52,7 @@ class BaseFilter:
         self._observation = np.eye(count + 2)[1:]
         self._observation[1:, 0] = -1.0
         self._climb_miss, self._slips = 0.0, _SlipRejection()
+        self._acceleration, self._roughness = [0.0, 0.0, 0.0], 0.0
         self._measured = np.zeros((count + 1, 3))
         self._noise = np.eye(count + 1) * (_REACH * size) ** 2
 
@@ -80,8 +82,9 @@ class BaseFilter:
             measured: The joints are, and are not just taken to be where they were sent.
         """
         state, speed, share = self.state, self._speed, dt / self._beat
-        gained = _UNFELT_ACCELERATION if acceleration is None else _ACCELERATION
+        gained = _UNFELT_ACCELERATION
         if acceleration is not None:
+            gained = self._accelerometer_noise(share, acceleration)
             state[1] += acceleration * dt
             state[0] -= acceleration * (dt * dt / 2)
         state[0] += state[1] * dt
@@ -111,6 +114,13 @@ class BaseFilter:
         state += correction
         covariance -= gain.dot(seen)
         self.covariance = (covariance + covariance.T) / 2
+
+    def _accelerometer_noise(self, share: float, acceleration: Floats) -> float:
+        """More if it jumps from one sample to the next, since it then misses what lies between."""
+        before, self._acceleration = self._acceleration, acceleration.tolist()
+        jolt = math.dist(before, self._acceleration) / GRAVITY
+        self._roughness += (jolt * jolt - self._roughness) * share / (share + 1.0)
+        return math.sqrt(_ACCELERATION**2 + _ALIASING**2 * self._roughness * share)
 
     def _climb(self, share: float, misses: Floats, planted: list[bool]) -> float:
         """In a run, the correction to the vertical velocity over `share` of a unit of time.
