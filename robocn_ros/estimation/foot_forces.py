@@ -11,7 +11,7 @@ import math
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.arrays import GRAVITY, Flags, Floats
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.model.robot import Robot
 
@@ -74,6 +74,7 @@ class ForceObserver:
         velocity: Floats,
         acceleration: Floats,
         efforts: Floats,
+        feeling: Flags,
         free: list[bool] | None,
     ) -> None:
         """Take one reading.
@@ -81,6 +82,7 @@ class ForceObserver:
         Args:
             velocity: Pinocchio's v, with the root link's origin at rest.
             acceleration: Of that origin, in its own frame, without gravity.
+            feeling: The joints whose torque says anything of the ground.
             free: Which legs surely touch nothing. None if the readings are too coarse to take
                 the joints' accelerations from.
         """
@@ -96,5 +98,5 @@ class ForceObserver:
             if free and any(free):
                 rotors.learn(motion, -residual, np.dot(free, legs.owns) * dt)
             residual += rotors.drag[0] * motion[0] + rotors.drag[1] * motion[1]
-        forces = legs.inverses.dot(residual)
+        forces = legs.inverses.dot(residual * feeling)
         self.forces += (forces - self.forces) * (dt / (dt + _SMOOTHING) if before else 1.0)

@@ -112,11 +112,9 @@ class LegContacts:
                 stepping and not down and height > self._clear and climb > 0.0
                 for down, height, climb in zip(meant, motion.heights, motion.climbs, strict=True)
             ]
-        self.observer.update(dt, legs, motion.velocity, motion.acceleration, efforts, free)
-        # A joint that is against its stop feels that, and not the ground.
-        stopped = (joints.positions < self._lower) | (joints.positions > self._upper)
-        if np.count_nonzero(stopped):
-            known = np.logical_and(known, legs.owns.dot(stopped) == 0.0).tolist()
+        # A joint that is against its stop feels that. The rest of its leg still feels the ground.
+        feeling = (joints.positions >= self._lower) & (joints.positions <= self._upper)
+        self.observer.update(dt, legs, motion.velocity, motion.acceleration, efforts, feeling, free)
 
         was, self.down, self.pushes, self.level = self.down, [], [], 0j
         for leg, (x, y, z) in enumerate(self.observer.forces.tolist()):
