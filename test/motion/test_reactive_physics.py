@@ -49,6 +49,9 @@ def setup_of(tmp_path_factory):
         ("go2", "torque", "stop", 0.5),
         ("walker", "position", "kick", 0.6),
         ("walker", "position", "kerb", 0.18),
+        ("walker", "position", "tracking", 0.5),  # This seed turns on the spot.
+        slow("solo12", "position", "tracking", 0.5),
+        slow("hyq", "torque", "tracking", 0.7),
         slow("go2", "torque", "rubble", 0.3),
         slow("go2", "torque", "odometry", 0.03),
         slow("solo12", "torque", "kick", 1.0),
@@ -124,6 +127,17 @@ def test_at_a_wall_it_says_blocked_and_its_odometry_stops(setup_of, name, contro
     met = next(t.time for t in trial.truths if t.base_position[0] > stopped_at - 0.1 * size)
     assert not trial.fell and met - 0.5 < first_told(trial, "blocked") < met + 2.0
     assert beliefs(trial)[-1].base_position[0] - stopped_at < size
+
+
+@pytest.mark.parametrize(
+    ("speed", "stiffness_error"), [(-0.45, -0.45), slow(0.7, -0.3), slow(-0.1, -0.5)]
+)
+def test_servos_that_lag_more_than_was_thought_are_not_taken_for_a_wall(
+    setup_of, speed, stiffness_error
+):
+    trial = walk(setup_of("walker", "position"), 5, speed, stiffness_error=stiffness_error)
+    assert first_told(trial, "blocked") == math.inf
+    assert trial.between(3, 5).speed == pytest.approx(speed, rel=0.05)
 
 
 def reporting(change):

@@ -1,0 +1,34 @@
+"""The Kalman filter of the base, when the feet and the accelerometer disagree."""
+
+import numpy as np
+import pytest
+
+from robocn_ros.estimation.kalman import BaseFilter
+
+DT, SIZE = 0.01, 0.1
+FEET = np.array([(x, y, -SIZE) for x in (0.06, -0.06) for y in (0.04, -0.04)])
+DIAGONAL = [True, False, False, True]
+
+
+def speeds(strides, accelerations):
+    """The forward speed believed at each tick, from a stand, as the legs and the IMU give these."""
+    base, feet, found = BaseFilter(SIZE, np.zeros(3), np.zeros(3), FEET), FEET.copy(), []
+    for stride, felt in zip([0.0] * 30 + strides, [0.0] * 30 + accelerations, strict=True):
+        feet[:, 0] -= stride * DT
+        moving = np.tile((stride, 0.0, 0.0), (4, 1))
+        base.update(DT, np.array([felt, 0.0, 0.0]), feet, moving, 0.0 * moving, DIAGONAL, True)
+        found.append(base.state[1, 0])
+    return np.array(found[30:])
+
+
+def test_a_pair_of_feet_that_bounces_together_does_not_throw_the_estimate():
+    assert np.abs(speeds([1.0, -0.8, 0.0, 0.0], [0.0] * 4)).max() < 0.2
+
+
+def test_a_knock_that_the_accelerometer_missed_is_believed_by_the_third_tick():
+    assert speeds([0.6] * 3, [0.0] * 3)[-1] == pytest.approx(0.6, abs=0.05)
+
+
+def test_an_accelerometer_that_aliases_footfalls_gives_way_to_the_legs():
+    footfalls = [-8.0, 4.0, -6.0, 2.0] * 25  # The body is still, but these average -2 m/s².
+    assert abs(speeds([0.0] * 100, footfalls)[20:].mean()) < 0.015
