@@ -30,6 +30,7 @@ _SLIPPING, _LIFTING = 0.1, 0.15  # A foot that moves this fast is trusted half a
 _COARSE_TICK, _COARSE_LIFTING = (0.07, 0.11), 0.5
 _RUNNING = (0.6, 1.0)  # the speeds between which a walk turns into a run
 _REBOUND_GAIN, _REBOUND_LAG = 1.5, 0.5
+_SAME_WAY = 0.7  # a cosine
 _AGREEING, _LASTING, _SURPRISE, _LONE = 0.4, 1.3, 0.5, 0.1
 
 
@@ -166,7 +167,10 @@ class _SlipRejection:
 
 
 def _shared(misses: list[complex]) -> complex:
-    """The mean of the two that are most alike, if they agree, or else zero."""
+    """What the two that are most alike have in common."""
     pairs = itertools.combinations(misses, 2)
     a, b = min(pairs, key=lambda pair: abs(pair[0] - pair[1]), default=(0j, 0j))
-    return (a + b) / 2 if abs(a - b) < _AGREEING * abs(a + b) / 2 else 0j
+    if abs(a - b) < _AGREEING * abs(a + b) / 2:
+        return (a + b) / 2
+    # A knock may drag a lightly loaded foot along, which then shows only a part of it.
+    return min(a, b, key=abs) if (a * b.conjugate()).real > _SAME_WAY * abs(a * b) else 0j
