@@ -45,7 +45,7 @@ class LegEstimate(RobotState):
         rotation, velocity: The root link's attitude as a matrix, and its velocity in odom.
         motion: Pinocchio's v, with the root link's origin at rest.
         drag: A row of the rotors' inertias and one of their viscous friction, as learned.
-        servo_lag: Seconds by which position servos trail their commands, as learned.
+        servo_lag: Position servos' damping over their stiffness, in seconds, as learned.
         measured: The joints are, and are not just taken to be where they were sent.
     """
 
@@ -323,6 +323,6 @@ class LegInertialOdometry:
             velocity=velocity,
             motion=motion,
             drag=contacts.observer.rotors.drag,
-            servo_lag=contacts.servos.delay + contacts.servos.lag,
+            servo_lag=contacts.servos.lag,
             measured=self._measured,
         )
