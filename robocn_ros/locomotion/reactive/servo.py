@@ -32,7 +32,6 @@ _QUICKEST = 8.0  # 1/s: any faster rings with the servos' delay
 # the damping out of the body's bounce on its servos.
 _HEIGHT_LAG, _TILT_LAG = 0.5, 0.3
 _YIELD, _DAMPING, _FRICTION = 2.0, 2.0, 0.5
-_SOFTER = 0.5  # A torque motor has less damping than a servo, and would bounce if it were as stiff.
 # A shove rolls the body over the feet that are down. It then levels and yields this much faster,
 # and rises by this share of its height, which keeps those feet on the ground.
 _ALARM_LEVELLING, _ALARM_YIELD, _ALARM_RISE = 0.9, 0.55, 0.13
@@ -70,7 +69,7 @@ class ServoActuation(Actuation):
         self._gains = stiffness, damping = robot.servo_gains(joint_stiffness)
         self._impedance = None
         if build.impedance:
-            self._impedance = _SOFTER * stiffness, np.minimum(damping, stable_damping(robot))
+            self._impedance = stiffness, np.minimum(damping, stable_damping(robot))
         is_on = float(joint_stiffness != 0.0) * robot.actuated
         self._give, self._lag = is_on / stiffness, is_on * damping / stiffness
         self._weight = robot.mass * GRAVITY
