@@ -74,8 +74,9 @@ class ServoResponse:
         self._ee += ((errors * errors).dot(free) - self._ee) * share
         self._ev += (errors.dot(moving) - self._ev) * share
         self._vv += (squared - self._vv) * share
-        lags = np.maximum(self._ev, 0.0) / self._vv
-        best = int((self._ee - lags * self._ev).argmin())
+        # The legs of a robot that is down may be stuck, which would look like an endless lag.
+        lags = np.minimum(np.maximum(self._ev / self._vv, 0.0), _LONGEST_DELAY)
+        best = int((self._ee + lags * (lags * self._vv - 2.0 * self._ev)).argmin())
         self.delay, self.lag = best * _DELAY_STEP, lags.item(best)
 
     def deflections(self, positions: Floats, velocities: Floats) -> Floats:

@@ -40,6 +40,12 @@ def test_a_slow_stroke_then_shows_its_load_and_nothing_else(sag):
     assert found[20:] == pytest.approx(sag, abs=0.002)
 
 
+def test_a_leg_that_is_all_but_stuck_is_given_no_endless_lag():
+    response = ServoResponse(np.zeros(3), lag=0.03)
+    follow(response, 0.02, 5.0, pace=1.0, seconds=3.0)
+    assert response.lag == 0.15
+
+
 def test_joints_that_are_still_or_loaded_teach_nothing():
     response = ServoResponse(np.zeros(3), lag=0.03)
     follow(response, 0.05, 0.07, pace=0.0, seconds=0.5)

@@ -44,10 +44,8 @@ _LEAD = USUAL_DELAY
 # With no joint feedback, the stride must be right as it is sent. The whole lead for a servo's
 # damping makes a quick swing overshoot by a quarter.
 _UNMEASURED_LEAD = 0.3
-_MOST_LEAD, _LEAD_LAG = (
-    1.2,
-    0.15,
-)  # With feedback it is learned: up to this share, in these seconds.
+# With feedback it is learned: up to this share of what was assumed, and over these seconds.
+_MOST_LEAD, _LEAD_LAG = 1.2, 0.15
 _LANDED = 0.03  # s after which a foot that was told to land surely has
 # The first ticks of a hand-over close a swinging foot's lag. Sent as a velocity, that would kick.
 _HANDING_OVER = 0.05  # s
