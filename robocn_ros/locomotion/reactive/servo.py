@@ -183,6 +183,8 @@ class ServoActuation(Actuation):
         wanted = body.acceleration + (body.velocity - velocity) * (_DAMPING / beat)
         wanted += (body.place - sensed.com) * (_CLOSING / beat**2)
         wanted = shortened(wanted / GRAVITY, _FRICTION)
+        if not build.sidesteps:  # Shifting the weight would only roll the body on such legs.
+            wanted *= stepper.agility
         self.loads = balanced(stepper.load_ramps(), feet, -wanted * self._com_height)
         zmp = sum(load * foot for load, foot in zip(self.loads, feet, strict=True))
         push = shortened(-zmp / self._com_height, _FRICTION)
