@@ -28,9 +28,9 @@ from robocn_ros.model.support import balanced
 # Rates of correction, for each beat.
 _LEVELLING, _RISING, _CLOSING = 0.46, 1.0, 0.5
 _QUICKEST = 8.0  # 1/s: any faster rings with the servos' delay
-# Beats over which the errors in height and tilt are smoothed. Answered at once, they would take
-# the damping out of the body's bounce on its servos.
-_HEIGHT_LAG, _TILT_LAG = 0.5, 0.3
+# Beats over which the error in height is smoothed. Answered at once, it would take the damping out
+# of the body's bounce on its servos.
+_HEIGHT_LAG = 0.5
 _YIELD, _DAMPING, _FRICTION = 2.0, 2.0, 0.5
 # A shove rolls the body over the feet that are down. It then levels and yields this much faster,
 # and rises by this share of its height, which keeps those feet on the ground.
@@ -84,7 +84,7 @@ class ServoActuation(Actuation):
             [(1 - r / build.size, 1 - r / build.size, 1.0) for r in build.radii]
         )
         self._moving = (np.zeros(3), np.zeros(3))
-        self._low, self._tilt = 0.0, np.zeros(3)
+        self._low = 0.0
         self._past_loads = DelayLine(np.array([foot.load for foot in last.reference.feet]))
         self._first_rates, self._age = last.reference.joint_velocities.copy(), 0.0
         self.measured = True
@@ -209,7 +209,6 @@ class ServoActuation(Actuation):
         self._low += (low - self._low) * dt / (dt + _HEIGHT_LAG * beat)
         climb = body.climb + self._low * min(_RISING / beat, _QUICKEST)
         turned = pin.log3(body.rotation.dot(sensed.rotation.T))
-        self._tilt += (turned - self._tilt) * (dt / (dt + _TILT_LAG * beat))
         levelling = min(_LEVELLING / beat, _QUICKEST) * (1.0 + _ALARM_LEVELLING * alarm)
-        spin = body.spin + self._tilt * levelling
+        spin = body.spin + turned * levelling
         return np.array([velocity.real, velocity.imag, climb]), spin
