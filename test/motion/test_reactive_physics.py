@@ -240,6 +240,17 @@ def test_standing_it_steps_out_of_a_shove_and_stands_again(setup_of):
     assert beliefs(trial)[-1].behaviour is Behaviour.STAND
 
 
+@pytest.mark.parametrize(("name", "control"), [("walker", "position"), slow("go2", "torque")])
+def test_told_to_rest_in_mid_walk_it_is_not_settled_until_it_is_down(setup_of, name, control):
+    def operator(run):
+        if run.time >= 1.5 and run.last.state.behaviour is not Behaviour.REST:
+            run.loop.arbiter.rest()
+
+    states = beliefs(walk(setup_of(name, control), 5, 0.3, operator))
+    first = next(state for state in states if state.time > 1.5 and state.settled)
+    assert first.base_position[2] < 0.85 * states[0].base_position[2]
+
+
 def test_a_flying_trot_is_not_said_to_be_tipping(setup_of):
     states, watch = beliefs(walk(setup_of("go2", "torque"), 3.5, 2.2)), MarginWatch()
     assert any(not state.support for state in states)

@@ -98,6 +98,7 @@ class ReactiveWalker(Motion):
         self._sensed = sensed = self._sense(situation)
         stepper, self._notices = self._stepper, list[Notice]()
         twist = self._twist(situation, sensed)
+        stood = stepper.standing  # A rest begins only now, so the first tick of a stand is not it.
         body, travel = self._body.advance(dt, sensed, twist, self._pose(command))
         stepper.slope, stepper.least_lift = self._body.slope, self._settings.lift or 0.0
         wanted = self._wants_steps(twist, travel)
@@ -106,7 +107,7 @@ class ReactiveWalker(Motion):
         stepper.advance(dt, schedule, wanted, travel, self._actuation.touches(sensed, stepper))
         motors = self._actuation.command(dt, sensed, body, stepper)
         still = abs(travel.velocity) < 0.03 * self._build.speed or not self._build.torque
-        settled = still and stepper.standing and self._body.still
+        settled = still and stood and stepper.standing and self._body.still
         reference = self._reference(time, sensed, body, settled)
         self._last = Decision(reference, motors, [*self._notices, *self._actuation.notices])
         return self._last
