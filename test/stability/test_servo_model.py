@@ -27,9 +27,8 @@ def test_half_a_second_of_swinging_gives_the_delay_and_the_lag(delay, lag):
     response = ServoResponse(np.zeros(3), lag=0.03)
     follow(response, delay, lag, pace=25.0, seconds=0.5)
     assert response.delay == pytest.approx(delay, abs=0.006)
-    assert response.lag == pytest.approx(
-        lag - DT / 2, abs=0.002
-    )  # The velocity is half a tick old.
+    # The velocity is half a tick old.
+    assert response.lag == pytest.approx(lag - DT / 2, abs=0.002)
 
 
 @pytest.mark.parametrize("sag", [0.0, 0.03])

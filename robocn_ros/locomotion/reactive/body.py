@@ -78,13 +78,11 @@ class BodyPlanner:
         heading = math.atan2(nose_y, nose_x) - yaw
         astray = math.remainder(self.heading + self._turn * dt - heading, math.tau)
         self.heading += self._turn * dt + clamp(astray, -_TURN_LEASH, _TURN_LEASH) - astray
-        stopping, letting_go = (
-            stepper.stepping and not any(twist),
-            dt / (_STOPPING_LAG * build.beat),
-        )
+        stopping = stepper.stepping and not any(twist)
+        letting_go = min(1.0, dt / (_STOPPING_LAG * build.beat))
         if stopping and not build.sidesteps:
             # Such legs turn by skidding, which keeps the feet from ever coming home.
-            self.heading -= math.remainder(self.heading - heading, math.tau) * min(1.0, letting_go)
+            self.heading -= math.remainder(self.heading - heading, math.tau) * letting_go
         facing = cmath.rect(1.0, self.heading)
         wanted, lean = self._velocity * facing, complex(forward, left) * facing
 
@@ -96,7 +94,7 @@ class BodyPlanner:
             self._place += (home - self._place) * min(1.0, dt / build.beat)
         if stopping:
             # A robot that is stopping stays where it gets to, and does not step back.
-            self._place += (place - self._place) * min(1.0, letting_go)
+            self._place += (place - self._place) * letting_go
         leash = _LEASH + _RUNNING_LEASH * build.torque * abs(wanted) / build.speed
         self._place = place + shortened(self._place - place, leash * build.size)
 

@@ -150,7 +150,7 @@ class ServoActuation(Actuation):
     def _learn(self, dt: float, state: LegEstimate, sag: Floats) -> None:
         """Fit the feedforward to the servos. Both fits are too slow to ring with their delay."""
         self._fit.learn(sag, self._sent - state.joint_positions, dt)
-        found = clamp(state.servo_lag / (self._usual_lag + 1e-9), 0.0, _MOST_LEAD)
+        found = min(state.servo_lag / (self._usual_lag + 1e-9), _MOST_LEAD)
         self._lead += (found - self._lead) * dt / (dt + _LEAD_LAG)
 
     def _for_torque_motors(self, dt: float, kp: Floats, kd: Floats) -> MotorCommand:
