@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from robocn_ros.core.arrays import Floats, Quaternion, Vector3
 
@@ -58,7 +58,8 @@ class Measurement:
 
     def fresh(self, time: float) -> Measurement:
         """Only the readings that are not stale at `time`."""
-        readings = {name: each for name, each in vars(self).items() if each is not None}
-        return Measurement(
-            **{name: each for name, each in readings.items() if is_fresh(each.stamp, time)}
-        )
+        fresh = self
+        for name, reading in vars(self).items():
+            if reading is not None and not is_fresh(reading.stamp, time):
+                fresh = replace(fresh, **{name: None})
+        return fresh

@@ -7,10 +7,11 @@ and SciPy's Rotation 100. Pinocchio's also leaks its copy of a row-major matrix.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from robocn_ros.core.arrays import Floats, Quaternion
+from robocn_ros.core.arrays import Floats, Quaternion, Vector3
 
 
 def to_matrix(orientation: Quaternion) -> Floats:
@@ -24,6 +25,13 @@ def to_matrix(orientation: Quaternion) -> Floats:
             [k * (x * z - y * w), k * (y * z + x * w), 1.0 - k * (x * x + y * y)],
         ]
     )
+
+
+def rotated(orientation: Quaternion, vector: Sequence[float]) -> Vector3:
+    """A vector, turned by a unit quaternion."""
+    (x, y, z, w), (a, b, c) = orientation, vector
+    p, q, r = 2.0 * (y * c - z * b), 2.0 * (z * a - x * c), 2.0 * (x * b - y * a)
+    return a + w * p + y * r - z * q, b + w * q + z * p - x * r, c + w * r + x * q - y * p
 
 
 def to_quaternion(rotation: Floats) -> Quaternion:

@@ -15,7 +15,7 @@ from robocn_ros.core.arrays import GRAVITY, Flags, Floats
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.model.robot import Robot
 
-_ROTOR_MEMORY = 3.0  # s of swinging
+_ROTOR_MEMORY, _BATCH = 3.0, 0.03  # s of swinging
 _SMOOTHING = 0.006  # s
 
 
@@ -35,18 +35,38 @@ class RotorModel:
         # Sums of products for least squares, among acceleration, velocity and torque.
         self._sums = np.zeros((2, 3, len(robot.stance)))
         self._doubt = np.array([[0.02 / beat**3], [0.02 / beat]])
+        self._samples: list[tuple[Floats, ...]] = []
+        self._waited = 0.0
         self.drag: Floats = np.zeros((2, len(robot.stance)))
 
-    def learn(self, motion: Floats, unexplained: Floats, weights: Floats) -> None:
-        """Take the joints' accelerations and velocities, and the torque that the links lack."""
+    def torques(self, accelerations: Floats, velocities: Floats) -> Floats:
+        """What the motors spend on themselves."""
+        spent: Floats = self.drag[0] * accelerations + self.drag[1] * velocities
+        return spent
+
+    def learn(
+        self, dt: float, accelerations: Floats, velocities: Floats, lacking: Floats, free: Floats
+    ) -> None:
+        """Take the joints' motion, and the torque that the links' motion lacks for it.
+
+        `free` is 1 for a joint whose leg touches nothing.
+        """
+        self._samples.append((accelerations, velocities, lacking, free))
+        self._waited += dt
+        if self._waited >= _BATCH:
+            self._fit(np.array(self._samples), self._waited / len(self._samples))
+            self._samples, self._waited = [], 0.0
+
+    def _fit(self, samples: Floats, dt: float) -> None:
+        motion, weights = samples[:, :2], samples[:, 3] * dt
+        seconds = weights.sum(axis=0)
+        self._seen += seconds
         # A foot that scrapes something must not be learned from.
-        known = self.drag[0] * motion[0] + self.drag[1] * motion[1]
-        self._seen += weights
+        known = self.torques(motion[:, 0], motion[:, 1])
         most = self._surprise * (1.0 + 1.0 / (self._seen / self._beat + 0.1))
-        unexplained = known + np.minimum(np.maximum(unexplained - known, -most), most)
-        kept = 1.0 - weights / _ROTOR_MEMORY
-        self._sums *= kept
-        self._sums += (motion * weights)[:, None] * np.vstack([motion, unexplained])
+        samples[:, 2] = known - (samples[:, 2] + known).clip(-most, most)
+        self._sums *= 1.0 - seconds / _ROTOR_MEMORY
+        self._sums += np.einsum("sj,saj,sbj->abj", weights, motion, samples[:, :3])
         (aa, av, at), (_, vv, vt) = self._sums
         aa, vv = aa + self._doubt[0], vv + self._doubt[1]
         self.drag = np.maximum(
@@ -87,16 +107,17 @@ class ForceObserver:
                 the joints' accelerations from.
         """
         before, self._before = self._before, (velocity, efforts)
-        change = np.zeros(len(velocity))
         if dynamic := before is not None and free is not None:
-            change, efforts = (velocity - before[0]) / dt, (efforts + before[1]) / 2
+            change, efforts = (velocity - before[0]) / dt, (efforts + before[1]) * 0.5
+        else:
+            change = np.zeros(len(velocity))
         change[:3] = acceleration
         needed = pin.rnea(legs.model, self._data, legs.configuration, velocity, change)
         residual = legs.at_motors(needed[6:]) - efforts
         if dynamic:
-            motion, rotors = np.array([change[6:], velocity[6:]]), self.rotors
+            gains, rates = change[6:], velocity[6:]
             if free and any(free):
-                rotors.learn(motion, -residual, np.dot(free, legs.owns) * dt)
-            residual += rotors.drag[0] * motion[0] + rotors.drag[1] * motion[1]
+                self.rotors.learn(dt, gains, rates, residual, legs.joints_of(free))
+            residual = residual + self.rotors.torques(gains, rates)
         forces = legs.inverses.dot(residual * feeling)
         self.forces += (forces - self.forces) * (dt / (dt + _SMOOTHING) if before else 1.0)

@@ -1,7 +1,7 @@
 """A linear Kalman filter for the base's position and velocity, from an IMU and the legs.
 
-The state is the base's position and velocity and each foot's position, in odom. The accelerometer
-predicts; the legs measure each foot from the base, and the base's velocity from planted feet. With
+The state is the base's position and velocity in odom, and each foot's offset from it. The
+accelerometer predicts; the legs measure the offsets, and the velocity from planted feet. With
 the attitude taken from the IMU the three axes are alike, and share one covariance. See Bloesch and
 others, "State estimation for legged robots", 2012, and Bledt and others, "MIT Cheetah 3", 2018.
 """
@@ -33,12 +33,15 @@ _REBOUND_GAIN, _REBOUND_LAG = 1.5, 0.5
 _SAME_WAY = 0.7  # a cosine
 _AGREEING, _LASTING, _SURPRISE, _LONE = 0.4, 1.3, 0.5, 0.1
 
+_Miss = tuple[complex, float]
+"""A leg's velocity of the base less the predicted one, in √(gH): level as x + iy, and upward."""
+
 
 class BaseFilter:
     """Follows the base.
 
     Attributes:
-        state: Rows of x, y and z: the position, the velocity, then each foot.
+        state: Rows of x, y and z: the position, the velocity, then each foot's offset.
         covariance: Of one column of `state`.
     """
 
@@ -47,11 +50,11 @@ class BaseFilter:
         count = len(feet)
         self._size, self._speed = size, math.sqrt(GRAVITY * size)
         self._beat = size / self._speed
-        self.state: Floats = np.vstack([position, velocity, position + feet])
+        self.state: Floats = np.vstack([position, velocity, feet])
         self.covariance: Floats = np.diag([0.0, 0.01 * self._speed**2, *[size**2] * count])
-        self._transition = np.eye(count + 2)
-        self._observation = np.eye(count + 2)[1:]
-        self._observation[1:, 0] = -1.0
+        self._inputs, self._wander = np.zeros((count + 2, 3)), np.zeros((count + 2, count + 2))
+        self._wanders = self._wander.ravel()[count + 3 :: count + 3]
+        self._model_for(0.0)
         self._climb_miss, self._slips = 0.0, _SlipRejection()
         self._acceleration, self._roughness = [0.0, 0.0, 0.0], 0.0
         self._measured = np.zeros((count + 1, 3))
@@ -60,7 +63,14 @@ class BaseFilter:
     def lower(self, metres: float) -> None:
         """Move the base and the feet down together."""
         self.state[0, 2] -= metres
-        self.state[2:, 2] -= metres
+
+    def _model_for(self, dt: float) -> None:
+        """The transition over `dt`, and the effect of the acceleration and the feet's rolling."""
+        size = len(self.state)
+        carried = np.array([1.0, 0.0, *[-1.0] * (size - 2)])
+        self._period, self._transition, self._driven = dt, np.eye(size), np.eye(size) * dt
+        self._transition[:, 1] += carried * dt
+        self._driven[:, 1] += carried * (dt * dt / 2)
 
     def update(
         self,
@@ -82,39 +92,40 @@ class BaseFilter:
             planted: Which feet are on the ground.
             measured: The joints are, and are not just taken to be where they were sent.
         """
-        state, speed, share = self.state, self._speed, dt / self._beat
+        speed, share, inputs = self._speed, dt / self._beat, self._inputs
+        if dt != self._period:
+            self._model_for(dt)
         gained = _UNFELT_ACCELERATION
         if acceleration is not None:
             gained = self._accelerometer_noise(share, acceleration)
-            state[1] += acceleration * dt
-            state[0] -= acceleration * (dt * dt / 2)
-        state[0] += state[1] * dt
-        state[2:] += rolling * dt
+        inputs[1], inputs[2:] = 0.0 if acceleration is None else acceleration, rolling
+        state = self._transition.dot(self.state) + self._driven.dot(inputs)
 
-        misses = (strides - state[1]) / speed
+        vx, vy, vz = state[1].tolist()
+        misses = [
+            (complex(x - vx, y - vy) / speed, (z - vz) / speed) for x, y, z in strides.tolist()
+        ]
         lifting = _LIFTING + (_COARSE_LIFTING - _LIFTING) * ramp(share, _COARSE_TICK) * measured
         trust, surprise = self._slips.judge(misses, planted, lifting)
-        creep = [
-            (self._size * min(_PLANTED_FOOT / (sure * sure + 1e-9), _FREE_FOOT)) ** 2
-            for sure in trust
-        ]
-        self._transition[0, 1] = dt
-        covariance = self._transition.dot(self.covariance).dot(self._transition.T)
-        wander = (gained**2 + surprise**2) * speed**2
-        covariance.flat[:: len(covariance) + 1] += np.array([0.0, wander, *creep]) * share
+        wanders = [(gained * gained + surprise * surprise) * speed * speed * share]
+        for sure in trust:
+            creep = self._size * min(_PLANTED_FOOT / (sure * sure + 1e-9), _FREE_FOOT)
+            wanders.append(creep * creep * share)
+        self._wanders[:] = wanders
+        covariance = self._transition.dot(self.covariance).dot(self._transition.T) + self._wander
 
         total = sum(trust) + 1e-9
-        self._measured[0] = np.dot(trust, strides) / total
+        self._measured[0] = np.array([sure / total for sure in trust]).dot(strides)
         self._measured[1:] = feet
         self._noise[0, 0] = (_LEG_VELOCITY * speed) ** 2 / total
-        seen = self._observation.dot(covariance)
-        gain = np.linalg.solve(seen.dot(self._observation.T) + self._noise, seen).T
-        correction = gain.dot(self._measured - self._observation.dot(state))
-        if running := ramp(math.hypot(*state[1, :2].tolist()) / speed, _RUNNING):
+        seen = covariance[1:]
+        gain = np.linalg.solve(seen[:, 1:] + self._noise, seen).T
+        correction = gain.dot(self._measured - state[1:])
+        if running := ramp(math.hypot(vx, vy) / speed, _RUNNING):
             correction[1, 2] += running * (self._climb(share, misses, planted) - correction[1, 2])
-        state += correction
+        self.state = state + correction
         covariance -= gain.dot(seen)
-        self.covariance = (covariance + covariance.T) / 2
+        self.covariance = (covariance + covariance.T) * 0.5
 
     def _accelerometer_noise(self, share: float, acceleration: Floats) -> float:
         """More if it jumps from one sample to the next, since it then misses what lies between."""
@@ -123,13 +134,13 @@ class BaseFilter:
         self._roughness += (jolt * jolt - self._roughness) * share / (share + 1.0)
         return math.sqrt(_ACCELERATION**2 + _ALIASING**2 * self._roughness * share)
 
-    def _climb(self, share: float, misses: Floats, planted: list[bool]) -> float:
+    def _climb(self, share: float, misses: list[_Miss], planted: list[bool]) -> float:
         """In a run, the correction to the vertical velocity over `share` of a unit of time.
 
         A running foot sinks fast into soft ground, and comes back slowly. Slip rejection would
         believe only the rebound, so here every instant of a stance counts alike.
         """
-        miss = float(misses[planted, 2].mean()) if any(planted) else 0.0
+        miss = sum(up for _, up in itertools.compress(misses, planted)) / (sum(planted) or 1)
         self._climb_miss += (miss - self._climb_miss) * share / (share + _REBOUND_LAG)
         return _REBOUND_GAIN * self._climb_miss * self._speed * share
 
@@ -146,22 +157,22 @@ class _SlipRejection:
         self._claimed = 0j
 
     def judge(
-        self, misses: Floats, planted: list[bool], lifting: float
+        self, misses: list[_Miss], planted: list[bool], lifting: float
     ) -> tuple[list[float], float]:
-        """`misses` are the legs' velocities of the base less the predicted one."""
-        level, firm, believed = [], [], []
-        for (x, y, z), down in zip(misses.tolist(), planted, strict=True):
-            level.append(complex(x, y))
-            firm.append(down / (1.0 + (z / lifting) ** 4))
-            if firm[-1] > 0.2:
-                believed.append(level[-1])
+        """Each foot's trust from 0 to 1, and the velocity by which the prediction may be out."""
+        firm, believed = [], []
+        for leg, (level, up) in enumerate(misses):
+            firm.append(1.0 / (1.0 + (up / lifting) ** 4) if planted[leg] else 0.0)
+            if firm[leg] > 0.2:
+                believed.append(level)
         best = min(map(abs, believed), default=0.0)
         before, self._claimed = self._claimed, _shared(believed) if best > _SLIPPING else 0j
         if agreed := self._claimed:
             agreed *= clamp(_LASTING * (before / agreed).real, 0.0, 1.0)
         slipping = _SLIPPING + 0.3 * abs(agreed)
         trust = [
-            f / (1.0 + (abs(m - agreed) / slipping) ** 2) for m, f in zip(level, firm, strict=True)
+            sure and sure / (1.0 + (abs(misses[leg][0] - agreed) / slipping) ** 2)
+            for leg, sure in enumerate(firm)
         ]
         return trust, _SURPRISE * abs(agreed) + _LONE * min(best, 1.0)
 

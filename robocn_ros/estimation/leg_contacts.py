@@ -99,7 +99,7 @@ class LegContacts:
         # A servo's tracking error says little of a leg that is swinging.
         known = motion.planned
         if not last.motors.impedance:
-            unloaded = np.dot([not down for down in meant], legs.owns)
+            unloaded = legs.joints_of([not down for down in meant])
             targets, velocities = last.motors.positions, motion.velocity[6:]
             self.servos.update(dt, targets, joints.positions, velocities, unloaded)
         if efforts is None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pinocchio as pin
 
@@ -36,7 +38,8 @@ class LegKinematics:
             self.coupling = np.eye(joints)
             for mimic in robot.mimics:
                 self.coupling[mimic.joint, [mimic.joint, mimic.source]] = 0.0, mimic.multiplier
-        self._mask = self.owns[:, None, :]
+        self._mask = np.repeat(self.owns[:, None, :], 3, axis=1)
+        self._chosen: dict[tuple[bool, ...], Floats] = {}
         self._damping = (_DAMPING * min(leg.length for leg in robot.legs)) ** 2
 
     def update(self, orientation: Quaternion, joints: Floats) -> None:
@@ -56,6 +59,13 @@ class LegKinematics:
         self.inverses: Floats = (
             _inverted(driven @ driven.transpose(0, 2, 1), self._damping) @ driven
         )
+
+    def joints_of(self, chosen: Sequence[bool]) -> Floats:
+        """1 for each joint of the chosen legs, and 0 for the others. Do not change it."""
+        key = tuple(chosen)
+        if key not in self._chosen:
+            self._chosen[key] = np.dot(key, self.owns)
+        return self._chosen[key]
 
     def at_motors(self, torques: Floats) -> Floats:
         """Move each mimic joint's torque to the motor that drives it."""

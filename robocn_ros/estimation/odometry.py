@@ -16,6 +16,7 @@ from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
 from robocn_ros.core.rotations import to_matrix, to_quaternion, turn_between
 from robocn_ros.core.state import NO_SUPPORT, Behaviour, Foot, RobotState, State
 from robocn_ros.estimation.echo import EchoDetector
+from robocn_ros.estimation.foot_forces import RotorModel
 from robocn_ros.estimation.kalman import BaseFilter
 from robocn_ros.estimation.leg_contacts import LegContacts, LegMotion
 from robocn_ros.estimation.leg_kinematics import LegKinematics
@@ -44,7 +45,7 @@ class LegEstimate(RobotState):
     Attributes:
         rotation, velocity: The root link's attitude as a matrix, and its velocity in odom.
         motion: Pinocchio's v, with the root link's origin at rest.
-        drag: A row of the rotors' inertias and one of their viscous friction, as learned.
+        rotors: What has been learned of the motors' own inertia and friction.
         servo_lag: Position servos' damping over their stiffness, in seconds, as learned.
         measured: The joints are, and are not just taken to be where they were sent.
     """
@@ -53,7 +54,7 @@ class LegEstimate(RobotState):
     rotation: Floats
     velocity: Floats
     motion: Floats
-    drag: Floats
+    rotors: RotorModel
     servo_lag: float
     measured: bool
 
@@ -322,7 +323,7 @@ class LegInertialOdometry:
             rotation=rotation,
             velocity=velocity,
             motion=motion,
-            drag=contacts.observer.rotors.drag,
+            rotors=contacts.observer.rotors,
             servo_lag=contacts.servos.lag,
             measured=self._measured,
         )

@@ -72,6 +72,9 @@ class TorqueActuation(Actuation):
         self._kp = np.where(in_legs, self._kp, robot.stiffness)
         self._lower = np.where(in_legs, build.lower, build.stance)
         self._upper = np.where(in_legs, build.upper, build.stance)
+        # Of a joint's move, velocity and acceleration.
+        self._most = np.array(np.broadcast_arrays(_LARGEST_MOVE, robot.speed, math.inf))
+        self._least, self._least_effort = -self._most, -robot.effort
         self._weight = robot.mass * GRAVITY
         self._shoulders: list[list[float]] = []
         self.forget()
@@ -102,50 +105,54 @@ class TorqueActuation(Actuation):
         state, robot = sensed.state, self._build.robot
         assert isinstance(state, LegEstimate)
         legs = state.kinematics
-        free = [float(step.contact is not Contact.STANCE) for step in stepper.steps]
-        moves, rates, gains = legs.joint_rates(self._feet(dt, sensed, state, stepper))
-        goals = state.joint_positions + np.minimum(np.maximum(moves, -_LARGEST_MOVE), _LARGEST_MOVE)
+        wanted = legs.joint_rates(self._feet(dt, sensed, state, stepper))
+        moves, rates, gains = np.minimum(np.maximum(wanted, self._least), self._most)
+        goals = state.joint_positions + moves
         self.joints = np.minimum(np.maximum(goals, self._lower), self._upper)
-        inside = self.joints == goals
-        self.rates = np.minimum(np.maximum(rates, -robot.speed), robot.speed) * inside
+        swinging = stiff = legs.joints_of(
+            [step.contact is not Contact.STANCE for step in stepper.steps]
+        )
+        self.rates = rates
+        if np.count_nonzero(beyond := goals - self.joints):
+            self.rates, stiff = np.where(beyond, 0.0, rates), np.where(beyond, 1.0, swinging)
 
         in_odom = self._body_acceleration(dt, sensed, body, stepper)
-        change = np.concatenate([np.dot(in_odom, sensed.rotation).ravel(), gains])
+        change = np.empty(len(state.motion))
+        change[:6], change[6:] = np.array(in_odom).dot(sensed.rotation).ravel(), gains
         needed = pin.rnea(legs.model, self._data, legs.configuration, state.motion, change)
-        torques = legs.at_motors(needed[6:]) + state.drag[0] * gains + state.drag[1] * self.rates
+        torques = legs.at_motors(needed[6:]) + state.rotors.torques(gains, self.rates)
         torques -= self._from_ground(state, needed[:6], torques, stepper)
-        self.torques = np.minimum(np.maximum(torques, -robot.effort), robot.effort)
+        self.torques = np.minimum(np.maximum(torques, self._least_effort), robot.effort)
 
-        swinging = np.dot(free, legs.owns)
         kp, kd = self._kp, self._kd
         if urgency := stepper.urgency:
             kp, kd = kp + self._more[0] * urgency, kd + self._more[1] * urgency
-        kp = kp * np.maximum(swinging, ~inside)
+        kp = kp * stiff
         kd = kd * np.maximum(swinging, _STANCE_DAMPING * (1.0 - _STANCE_YIELDS * urgency))
         return MotorCommand(self.joints, self.rates, self.torques, kp, kd, impedance=True)
 
     def _feet(self, dt: float, sensed: Sensed, state: LegEstimate, stepper: Stepper) -> Floats:
         """What the joints must give each foot: a move, a velocity and an acceleration."""
-        jacobians, before = state.kinematics.jacobians[:, :3], self._jacobians
+        jacobians, before = state.kinematics.jacobians, self._jacobians
         self._jacobians = jacobians
-        carried = (jacobians[:, :, 3:6].dot(state.motion[3:6]) + sensed.velocity).tolist()
         # J̇q̇: a leg that turns fast would otherwise fling its foot up.
         flung = (jacobians - (jacobians if before is None else before)).dot(state.motion / dt)
-        (lead_x, lead_y, lead_z), rows = (sensed.velocity * _LEAD).tolist(), []
-        for step, foot, (sx, sy, sz), (cx, cy, cz), (jx, jy, jz) in zip(
-            stepper.steps, state.feet, self._shoulders, carried, flung.tolist(), strict=True
+        (ox, oy, oz), (ux, uy, uz) = state.base_position, sensed.velocity.tolist()
+        (wx, wy, wz), rows = sensed.spin.tolist(), []
+        for step, foot, (sx, sy, sz), (jx, jy, jz, _, _, _) in zip(
+            stepper.steps, state.feet, self._shoulders, flung.tolist(), strict=True
         ):
+            fx, fy, fz = foot.position
+            # The velocity that the body's motion alone gives the foot.
+            x, y, z = fx - ox, fy - oy, fz - oz
+            cx, cy, cz = ux + wy * z - wz * y, uy + wz * x - wx * z, uz + wx * y - wy * x
             if step.contact is Contact.STANCE:
                 rows.append((0.0, 0.0, 0.0, -cx, -cy, -cz, -jx, -jy, -jz))
                 continue
-            (vx, vy, vz), (ax, ay, az), (fx, fy, fz) = (
-                step.velocity,
-                step.acceleration,
-                foot.position,
-            )
+            (vx, vy, vz), (ax, ay, az) = step.velocity, step.acceleration
             x, y = step.place.real + vx * _LEAD - sx, step.place.imag + vy * _LEAD - sy
             x, y, z = within_reach(self._build, x, y, step.height + vz * _LEAD - sz)
-            move = (sx + x - lead_x - fx, sy + y - lead_y - fy, sz + z - lead_z - fz)
+            move = (sx + x - ux * _LEAD - fx, sy + y - uy * _LEAD - fy, sz + z - uz * _LEAD - fz)
             rate = (vx + ax * _LEAD - cx, vy + ay * _LEAD - cy, vz + az * _LEAD - cz)
             rows.append((*move, *rate, ax - jx, ay - jy, az - jz))
         return np.array(rows).reshape(-1, 3, 3).transpose(1, 0, 2)

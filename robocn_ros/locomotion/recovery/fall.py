@@ -10,7 +10,7 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats
-from robocn_ros.core.rotations import to_matrix
+from robocn_ros.core.rotations import rotated, to_matrix
 from robocn_ros.core.state import (
     Behaviour,
     Decision,
@@ -34,7 +34,8 @@ TOPIC = "fallen"
 _TILTS = ((math.radians(65), 0.03), (math.radians(50), 0.7))
 _GIVEN_WAY = 0.65  # of the commanded depth of the lowest foot
 _SUNK = 0.5  # of the height meant for the hips
-_GIVING_WAY = 0.1  # s
+_GIVING_WAY, _LOOK_EVERY = 0.1, 0.035  # s
+_LEANING = (Behaviour.REAR, Behaviour.GESTURE)
 _YIELDING = 0.15  # s: how fast a servo's target follows a joint that is pushed
 
 
@@ -85,16 +86,17 @@ class FallDetector:
     def __init__(self, robot: Robot) -> None:
         self._robot, self._depths = robot, LegDepths(robot)
         self._tilted = [0.0] * len(_TILTS)
-        self._low = 0.0
+        self._low, self._since_look = 0.0, math.inf
+        self._up = robot.upright[2].tolist()
 
     def _level(self, now: Situation, last: State) -> float:
         """The cosine of the tilt, less any that is meant."""
         if now.estimate is None or now.measurement.imu is None:
             return 1.0
-        up = up_in_body(self._robot, now.estimate)
-        if last.behaviour in (Behaviour.REAR, Behaviour.GESTURE):
+        if last.behaviour in _LEANING:
+            up = up_in_body(self._robot, now.estimate)
             return float(max(up[2], up @ up_in_body(self._robot, last.reference)))
-        return float(up[2])
+        return rotated(now.estimate.base_orientation, self._up)[2]
 
     def told_while_down(self, now: Situation, last: State) -> bool:
         """Whether the order to stand has come sooner than `fell` could be sure."""
@@ -102,19 +104,20 @@ class FallDetector:
 
     def fell(self, now: Situation, last: State) -> bool:
         """Whether the body has been tilted too far for too long. Ask once a tick."""
-        level = self._level(now, last)
-        self._tilted = [
-            seconds + now.dt if level < math.cos(tilt) else 0.0
-            for seconds, (tilt, _) in zip(self._tilted, _TILTS, strict=True)
-        ]
-        if any(seconds >= least for seconds, (_, least) in zip(self._tilted, _TILTS, strict=True)):
-            self._tilted = [0.0] * len(_TILTS)
-            return True
+        level, tilted = self._level(now, last), self._tilted
+        for index, (tilt, least) in enumerate(_TILTS):
+            tilted[index] = tilted[index] + now.dt if level < math.cos(tilt) else 0.0
+            if tilted[index] >= least:
+                self._tilted = [0.0] * len(_TILTS)
+                return True
         return False
 
     def collapsed(self, now: Situation, last: State) -> bool:
         """Whether every leg has folded far past what was meant. Ask once a tick."""
-        joints = now.reported_joints
+        self._since_look += now.dt
+        if not self._low and self._since_look < _LOOK_EVERY:
+            return False
+        joints, self._since_look = now.reported_joints, 0.0
         is_low = (
             joints is not None
             and now.measurement.imu is not None
