@@ -31,6 +31,7 @@ _COARSE_TICK, _COARSE_LIFTING = (0.07, 0.11), 0.5
 _RUNNING = (0.6, 1.0)  # the speeds between which a walk turns into a run
 _REBOUND_GAIN, _REBOUND_LAG = 1.5, 0.5
 _SAME_WAY = 0.7  # a cosine
+_SKIDDING = (0.03, 0.13)  # of the weight
 _AGREEING, _LASTING, _SURPRISE, _LONE = 0.4, 1.3, 0.5, 0.1
 
 _Miss = tuple[complex, float]
@@ -81,6 +82,7 @@ class BaseFilter:
         rolling: Floats,
         planted: list[bool],
         measured: bool,
+        traction: complex,
     ) -> None:
         """Advance by `dt` seconds and correct by the legs.
 
@@ -91,6 +93,7 @@ class BaseFilter:
             rolling: The velocity that each foot has from rolling.
             planted: Which feet are on the ground.
             measured: The joints are, and are not just taken to be where they were sent.
+            traction: The ground's level force on the feet as x + iy, in weights; 0 if unknown.
         """
         speed, share, inputs = self._speed, dt / self._beat, self._inputs
         if dt != self._period:
@@ -106,7 +109,7 @@ class BaseFilter:
             (complex(x - vx, y - vy) / speed, (z - vz) / speed) for x, y, z in strides.tolist()
         ]
         lifting = _LIFTING + (_COARSE_LIFTING - _LIFTING) * ramp(share, _COARSE_TICK) * measured
-        trust, surprise = self._slips.judge(misses, planted, lifting)
+        trust, surprise = self._slips.judge(misses, planted, lifting, traction)
         wanders = [(gained * gained + surprise * surprise) * speed * speed * share]
         for sure in trust:
             creep = self._size * min(_PLANTED_FOOT / (sure * sure + 1e-9), _FREE_FOOT)
@@ -150,14 +153,15 @@ class _SlipRejection:
 
     A foot that disagrees with the prediction is slipping. But if feet agree with each other, it is
     the prediction that is wrong, as after a knock too sharp for the accelerometer. They must do so
-    for two ticks: a pair that bounces as it lands agrees too, but not for long.
+    for two ticks: a pair that bounces as it lands agrees too, but not for long. And the ground
+    must not be pushing the way that they claim to go: it resists a knock, but drives a skid.
     """
 
     def __init__(self) -> None:
         self._claimed = 0j
 
     def judge(
-        self, misses: list[_Miss], planted: list[bool], lifting: float
+        self, misses: list[_Miss], planted: list[bool], lifting: float, traction: complex
     ) -> tuple[list[float], float]:
         """Each foot's trust from 0 to 1, and the velocity by which the prediction may be out."""
         firm, believed = [], []
@@ -168,7 +172,8 @@ class _SlipRejection:
         best = min(map(abs, believed), default=0.0)
         before, self._claimed = self._claimed, _shared(believed) if best > _SLIPPING else 0j
         if agreed := self._claimed:
-            agreed *= clamp(_LASTING * (before / agreed).real, 0.0, 1.0)
+            skidding = ramp((traction * agreed.conjugate()).real / abs(agreed), _SKIDDING)
+            agreed *= clamp(_LASTING * (before / agreed).real, 0.0, 1.0) * (1.0 - skidding)
         slipping = _SLIPPING + 0.3 * abs(agreed)
         trust = [
             sure and sure / (1.0 + (abs(misses[leg][0] - agreed) / slipping) ** 2)

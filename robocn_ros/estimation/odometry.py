@@ -224,7 +224,8 @@ class LegInertialOdometry:
             # The legs' motion is then not the body's, which is taken to be still.
             rolling, strides, planted = rolling - strides, 0.0 * strides, [True] * len(planted)
         if dt > 0.0:
-            self._filter.update(dt, acceleration, feet, strides, rolling, planted, self._measured)
+            legs = feet, strides, rolling, planted
+            self._filter.update(dt, acceleration, *legs, self._measured, self._contacts.level)
         return self._filter.state[0] - lever, self._filter.state[1] - swing
 
     def _keep_floor(self, state: RobotState, dt: float) -> None:

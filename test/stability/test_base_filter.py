@@ -10,13 +10,14 @@ FEET = np.array([(x, y, -SIZE) for x in (0.06, -0.06) for y in (0.04, -0.04)])
 DIAGONAL = [True, False, False, True]
 
 
-def speeds(strides, accelerations):
+def speeds(strides, accelerations, traction=0j):
     """The forward speed believed at each tick, from a stand, as the legs and the IMU give these."""
     base, feet, found = BaseFilter(SIZE, np.zeros(3), np.zeros(3), FEET), FEET.copy(), []
     for stride, felt in zip([0.0] * 30 + strides, [0.0] * 30 + accelerations, strict=True):
         feet[:, 0] -= stride * DT
         moving = np.tile((stride, 0.0, 0.0), (4, 1))
-        base.update(DT, np.array([felt, 0.0, 0.0]), feet, moving, 0.0 * moving, DIAGONAL, True)
+        legs = feet, moving, 0.0 * moving, DIAGONAL
+        base.update(DT, np.array([felt, 0.0, 0.0]), *legs, True, traction)
         found.append(base.state[1, 0])
     return np.array(found[30:])
 
@@ -26,7 +27,11 @@ def test_a_pair_of_feet_that_bounces_together_does_not_throw_the_estimate():
 
 
 def test_a_knock_that_the_accelerometer_missed_is_believed_by_the_third_tick():
-    assert speeds([0.6] * 3, [0.0] * 3)[-1] == pytest.approx(0.6, abs=0.05)
+    assert speeds([0.6] * 3, [0.0] * 3, traction=-0.3)[-1] == pytest.approx(0.6, abs=0.05)
+
+
+def test_a_pair_of_feet_that_skids_as_it_pushes_is_not_taken_for_a_knock():
+    assert np.abs(speeds([0.6] * 3, [0.0] * 3, traction=0.3)).max() < 0.2
 
 
 def test_an_accelerometer_that_aliases_footfalls_gives_way_to_the_legs():
