@@ -8,6 +8,8 @@ Places = NDArray[np.complex128]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 Vector3 = tuple[float, float, float]
+Split = tuple[complex, float]
+"""A vector's level part as x + iy, and its upward part."""
 Quaternion = tuple[float, float, float, float]
 """x, y, z, w, as ROS orders them."""
 

@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.arrays import GRAVITY, Floats, Split
 from robocn_ros.core.geometry import clamp, ramp
 
 # Noise, in units of the hip height H, the speed √(gH) and the time √(H/g).
@@ -30,12 +30,10 @@ _SLIPPING, _LIFTING = 0.1, 0.15  # A foot that moves this fast is trusted half a
 _COARSE_TICK, _COARSE_LIFTING = (0.07, 0.11), 0.5
 _RUNNING = (0.6, 1.0)  # the speeds between which a walk turns into a run
 _REBOUND_GAIN, _REBOUND_LAG = 1.5, 0.5
-_SAME_WAY = 0.7  # a cosine
-_SKIDDING = (0.03, 0.13)  # of the weight
+_SKIDDING, _DRAGGED = 0.1, 0.2  # of a foot's load
+_LEAST_LOAD = 0.2  # of the weight
 _AGREEING, _LASTING, _SURPRISE, _LONE = 0.4, 1.3, 0.5, 0.1
 
-_Miss = tuple[complex, float]
-"""A leg's velocity of the base less the predicted one, in √(gH): level as x + iy, and upward."""
 
 
 class BaseFilter:
@@ -82,7 +80,7 @@ class BaseFilter:
         rolling: Floats,
         planted: list[bool],
         measured: bool,
-        traction: complex,
+        forces: list[Split],
     ) -> None:
         """Advance by `dt` seconds and correct by the legs.
 
@@ -93,7 +91,7 @@ class BaseFilter:
             rolling: The velocity that each foot has from rolling.
             planted: Which feet are on the ground.
             measured: The joints are, and are not just taken to be where they were sent.
-            traction: The ground's level force on the feet as x + iy, in weights; 0 if unknown.
+            forces: The ground's on each foot, in weights.
         """
         speed, share, inputs = self._speed, dt / self._beat, self._inputs
         if dt != self._period:
@@ -109,7 +107,7 @@ class BaseFilter:
             (complex(x - vx, y - vy) / speed, (z - vz) / speed) for x, y, z in strides.tolist()
         ]
         lifting = _LIFTING + (_COARSE_LIFTING - _LIFTING) * ramp(share, _COARSE_TICK) * measured
-        trust, surprise = self._slips.judge(misses, planted, lifting, traction)
+        trust, surprise = self._slips.judge(misses, forces, planted, lifting)
         wanders = [(gained * gained + surprise * surprise) * speed * speed * share]
         for sure in trust:
             creep = self._size * min(_PLANTED_FOOT / (sure * sure + 1e-9), _FREE_FOOT)
@@ -137,7 +135,7 @@ class BaseFilter:
         self._roughness += (jolt * jolt - self._roughness) * share / (share + 1.0)
         return math.sqrt(_ACCELERATION**2 + _ALIASING**2 * self._roughness * share)
 
-    def _climb(self, share: float, misses: list[_Miss], planted: list[bool]) -> float:
+    def _climb(self, share: float, misses: list[Split], planted: list[bool]) -> float:
         """In a run, the correction to the vertical velocity over `share` of a unit of time.
 
         A running foot sinks fast into soft ground, and comes back slowly. Slip rejection would
@@ -151,42 +149,61 @@ class BaseFilter:
 class _SlipRejection:
     """Judges how far to trust each foot, and by how much to doubt the prediction.
 
-    A foot that disagrees with the prediction is slipping. But if feet agree with each other, it is
-    the prediction that is wrong, as after a knock too sharp for the accelerometer. They must do so
-    for two ticks: a pair that bounces as it lands agrees too, but not for long. And the ground
-    must not be pushing the way that they claim to go: it resists a knock, but drives a skid.
+    A foot that disagrees with the prediction is slipping, unless friction says that it cannot be.
+    Then it is the prediction that is wrong, as after a knock too sharp for the accelerometer. That
+    must hold for two ticks: a pair of feet that bounces as it lands passes for one.
     """
 
     def __init__(self) -> None:
         self._claimed = 0j
 
     def judge(
-        self, misses: list[_Miss], planted: list[bool], lifting: float, traction: complex
+        self, misses: list[Split], forces: list[Split], planted: list[bool], lifting: float
     ) -> tuple[list[float], float]:
-        """Each foot's trust from 0 to 1, and the velocity by which the prediction may be out."""
-        firm, believed = [], []
-        for leg, (level, up) in enumerate(misses):
+        """Each foot's trust from 0 to 1, and the velocity by which the prediction may be out.
+
+        `misses` are the legs' velocities of the base less the predicted one, in √(gH).
+        """
+        firm, sizes, feet = [], [], []
+        for leg, (miss, up) in enumerate(misses):
             firm.append(1.0 / (1.0 + (up / lifting) ** 4) if planted[leg] else 0.0)
             if firm[leg] > 0.2:
-                believed.append(level)
-        best = min(map(abs, believed), default=0.0)
-        before, self._claimed = self._claimed, _shared(believed) if best > _SLIPPING else 0j
+                sizes.append(abs(miss))
+                feet.append((miss, *forces[leg]))
+        doubted = bool(sizes) and max(sizes) > _SLIPPING
+        before, self._claimed = self._claimed, _proven(feet) if doubted else 0j
         if agreed := self._claimed:
-            skidding = ramp((traction * agreed.conjugate()).real / abs(agreed), _SKIDDING)
-            agreed *= clamp(_LASTING * (before / agreed).real, 0.0, 1.0) * (1.0 - skidding)
+            agreed *= clamp(_LASTING * (before / agreed).real, 0.0, 1.0)
         slipping = _SLIPPING + 0.3 * abs(agreed)
         trust = [
             sure and sure / (1.0 + (abs(misses[leg][0] - agreed) / slipping) ** 2)
             for leg, sure in enumerate(firm)
         ]
-        return trust, _SURPRISE * abs(agreed) + _LONE * min(best, 1.0)
+        return trust, _SURPRISE * abs(agreed) + _LONE * min(min(sizes, default=0.0), 1.0)
 
 
-def _shared(misses: list[complex]) -> complex:
-    """What the two that are most alike have in common."""
-    pairs = itertools.combinations(misses, 2)
-    a, b = min(pairs, key=lambda pair: abs(pair[0] - pair[1]), default=(0j, 0j))
-    if abs(a - b) < _AGREEING * abs(a + b) / 2:
-        return (a + b) / 2
-    # A knock may drag a lightly loaded foot along, which then shows only a part of it.
-    return min(a, b, key=abs) if (a * b.conjugate()).real > _SAME_WAY * abs(a * b) else 0j
+def _proven(feet: list[tuple[complex, complex, float]]) -> complex:
+    """The largest miss, if the feet that show it must be still; else 0.
+
+    A foot slips only against its friction. So one that the ground pushes the way of its miss may be
+    skidding, and one that it pushes the other way is not. Feet that show less must be being dragged.
+
+    Args:
+        feet: Each one's miss, and the ground's level and upward force on it.
+    """
+    claim = max((miss for miss, _, _ in feet), key=abs)
+    agreeing, traction, load = [], 0j, 0.0
+    for miss, level, up in feet:
+        if abs(slip := claim - miss) < _AGREEING * abs(claim):
+            agreeing.append(miss)
+            traction, load = traction + level, load + up
+        elif _along(level, slip) > -_DRAGGED * up:
+            return 0j
+    allowed = _SKIDDING if len(agreeing) > 1 else -_SKIDDING
+    if load < _LEAST_LOAD or _along(traction, claim) > allowed * load:
+        return 0j
+    return sum(agreeing) / len(agreeing)
+
+
+def _along(vector: complex, way: complex) -> float:
+    return (vector * way.conjugate()).real / abs(way)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.arrays import GRAVITY, Floats, Split
 from robocn_ros.core.measurement import JointReading, Measurement
 from robocn_ros.core.state import Behaviour, MotorCommand, State
 from robocn_ros.estimation.foot_forces import ForceObserver
@@ -49,6 +49,7 @@ class LegContacts:
         down, pushes: Whether each foot is on the ground, and the ground's upward force on it.
         planted: Those that are down and meant to be, which odometry may stand on.
         level: The ground's whole level force as x + iy, and `carried` its upward one, in weights.
+        forces: The ground's on each foot, in weights, as the joints have them.
         servos: What has been learned of position servos.
     """
 
@@ -69,6 +70,7 @@ class LegContacts:
         self.observer = ForceObserver(robot)
         self.down = self.planted = [True] * len(robot.legs)
         self.pushes = [share] * len(robot.legs)
+        self.forces: list[Split] = [(0j, share / self._weight)] * len(robot.legs)
         self.level, self.carried = 0j, 1.0
         self._borne = 0.0
 
@@ -88,6 +90,7 @@ class LegContacts:
     def _assume(self, planned: list[bool]) -> None:
         even = self._weight / max(sum(planned), 1)
         self.pushes, self.down, self.level = [even * each for each in planned], planned, 0j
+        self.forces = [(0j, push / self._weight) for push in self.pushes]
 
     def _from_joints(
         self, dt: float, joints: JointReading, motion: LegMotion, last: State
@@ -116,7 +119,7 @@ class LegContacts:
         feeling = (joints.positions >= self._lower) & (joints.positions <= self._upper)
         self.observer.update(dt, legs, motion.velocity, motion.acceleration, efforts, feeling, free)
 
-        was, self.down, self.pushes, self.level = self.down, [], [], 0j
+        was, self.down, self.pushes, self.forces, self.level = self.down, [], [], [], 0j
         for leg, (x, y, z) in enumerate(self.observer.forces.tolist()):
             if was[leg] or meant[leg]:
                 down = z > (self._leaving if was[leg] else self._touching)
@@ -124,7 +127,8 @@ class LegContacts:
                 down = z > self._touching and abs(motion.climbs[leg]) < self._arrested
             self.down.append(down and known[leg])
             self.pushes.append(z * known[leg])
-            self.level += complex(x, y) * (motion.planned[leg] / self._weight)
+            self.forces.append((level := complex(x, y) / self._weight, z / self._weight))
+            self.level += level * motion.planned[leg]
         if joints.efforts is None and not last.motors.impedance and self._borne < _PROOF:
             # Some joints do not give, and some drivers only repeat the commands. So a tracking
             # error is not believed until it has once accounted for the weight.

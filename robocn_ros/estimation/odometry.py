@@ -225,7 +225,7 @@ class LegInertialOdometry:
             rolling, strides, planted = rolling - strides, 0.0 * strides, [True] * len(planted)
         if dt > 0.0:
             legs = feet, strides, rolling, planted
-            self._filter.update(dt, acceleration, *legs, self._measured, self._contacts.level)
+            self._filter.update(dt, acceleration, *legs, self._measured, self._contacts.forces)
         return self._filter.state[0] - lever, self._filter.state[1] - swing
 
     def _keep_floor(self, state: RobotState, dt: float) -> None:
