@@ -59,6 +59,8 @@ _SEARCH_SPEED, _SEARCH_CLOCK, _LONGEST_WAIT = 0.55, 0.3, 1.2
 _URGENT_SEARCH = 0.23  # added
 _UNLOADED = 0.2
 _SNAGGED, _EXTRA_LIFT, _WARY_FOR = 0.07, 0.19, 25.0
+# A foot that trails its stroke by this much slows the body, and then stops it.
+_LEFT_BEHIND, _HOLDING_BACK, _HOLDING_LAG = (0.1, 0.35), 1.0, 0.2
 _LEAST_LEAD, _SHOVED_LEAD = 0.5, 0.75  # of a swing, between the halves of the legs: first in a run
 _STRETCHED = 0.96  # of the reach
 
@@ -103,6 +105,7 @@ class Stepper:
     Attributes:
         stepping: The clock runs. It stops when no step is wanted at the next lift.
         wary: Seconds for which feet are still lifted higher, after a stumble.
+        holding_back: The share of its speed that the body should give up meanwhile.
         duty: The share of the cycle that a foot is down at this speed.
         haste: From 0 at a walk to 1 at a run.
         shove: From 0 near the wanted velocity to 1 when thrown far from it.
@@ -118,7 +121,7 @@ class Stepper:
             for (x, y, z), radius in zip(feet, build.radii, strict=True)
         ]
         self.stepping = False
-        self.phase = self.wary = self.haste = self.least_lift = 0.0
+        self.phase = self.wary = self.holding_back = self.haste = self.least_lift = 0.0
         self.duty, self.agility, self.slope = 1.0, 1.0, 0j
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
@@ -142,6 +145,8 @@ class Stepper:
         """Move on by `dt`. Steps are begun only while they are `wanted`."""
         self.wary = max(self.wary - dt, 0.0)
         self._time(dt, schedule, travel)
+        if self.wary or self.holding_back:
+            self._hold_back(dt, travel, touches)
         if wanted and (not self.stepping or schedule is not self._schedule):
             self._join(schedule, travel, touches)
         if self.stepping:
@@ -227,6 +232,21 @@ class Stepper:
         if not build.sidesteps:
             # Such legs cannot settle a sway, and would keep one going. They answer only a shove.
             self.agility *= self.alarm
+
+    def _hold_back(self, dt: float, travel: Travel, touches: Sequence[Touch]) -> None:
+        """Wait for a foot that has been stopped: from far behind its hip it cannot be lifted."""
+        build, wanted = self._build, 0.0
+        if self.wary and travel.wanted and not self.map:
+            facing, speed = cmath.rect(1.0, travel.heading), abs(travel.wanted)
+            behind = max(
+                ((travel.place + home * facing - complex(*touch.position[:2])) / travel.wanted).real
+                for home, touch in zip(build.homes, touches, strict=True)
+            )
+            trailing = (behind - self._stance / 2) * speed / build.size
+            wanted = _HOLDING_BACK * ramp(trailing, _LEFT_BEHIND) * (1.0 - self.haste)
+        held = self.holding_back
+        held += (wanted - held) * dt / (dt + _HOLDING_LAG * build.beat)
+        self.holding_back = held if wanted or held > 1e-3 else 0.0
 
     def _join(self, schedule: GaitSchedule, travel: Travel, touches: Sequence[Touch]) -> None:
         """Set the clock to where this schedule best carries on from the legs as they are."""

@@ -153,6 +153,8 @@ class ReactiveWalker(Motion):
             twist = Twist(wz=twist.wz)
         twist, notices = limited(twist, self._stair_speeds if self._outlook.rough else self._speeds)
         self._notices += notices
+        if held := self._stepper.holding_back:
+            return Twist(twist.vx * (1.0 - held), twist.vy * (1.0 - held), twist.wz)
         return twist
 
     def _look(self, dt: float, terrain: Terrain, sensed: Sensed, twist: Twist) -> None:
