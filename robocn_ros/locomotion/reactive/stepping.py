@@ -59,8 +59,6 @@ _SEARCH_SPEED, _SEARCH_CLOCK, _LONGEST_WAIT = 0.55, 0.3, 1.2
 _URGENT_SEARCH = 0.23  # added
 _UNLOADED = 0.2
 _SNAGGED, _EXTRA_LIFT, _WARY_FOR = 0.07, 0.19, 25.0
-# A foot that trails its stroke by this much slows the body, and then stops it.
-_LEFT_BEHIND, _HOLDING_BACK, _HOLDING_LAG = (0.1, 0.35), 1.0, 0.2
 _LEAST_LEAD, _SHOVED_LEAD = 0.5, 0.75  # of a swing, between the halves of the legs: first in a run
 _STRETCHED = 0.96  # of the reach
 
@@ -105,13 +103,13 @@ class Stepper:
     Attributes:
         stepping: The clock runs. It stops when no step is wanted at the next lift.
         wary: Seconds for which feet are still lifted higher, after a stumble.
-        holding_back: The share of its speed that the body should give up meanwhile.
-        duty: The share of the cycle that a foot is down at this speed.
+        stance, duty: The seconds, and the share of the cycle, that a foot is down at this speed.
         haste: From 0 at a walk to 1 at a run.
         shove: From 0 near the wanted velocity to 1 when thrown far from it.
         urgency: The same, and 1 in the steps of a stop.
         alarm: On servos, the same for a smaller error. It fades slowly.
         least_lift, slope, map: Set these: the user's `lift`, and what is known of the ground.
+        shortening: Set this: from 0 to 1, how far to cut the stance of a trot toward its swing.
     """
 
     def __init__(self, build: Build, feet: Sequence[Sequence[float]]) -> None:
@@ -121,11 +119,11 @@ class Stepper:
             for (x, y, z), radius in zip(feet, build.radii, strict=True)
         ]
         self.stepping = False
-        self.phase = self.wary = self.holding_back = self.haste = self.least_lift = 0.0
+        self.phase = self.wary = self.haste = self.least_lift = self.shortening = 0.0
         self.duty, self.agility, self.slope = 1.0, 1.0, 0j
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
-        self._swing = self._stance = self._lift = 1.0
+        self._swing = self.stance = self._lift = 1.0
         self.shove = self.urgency = self.alarm = self._cruising = self._calm = 0.0
         self._line: tuple[complex, float, float] | None = None
 
@@ -145,8 +143,6 @@ class Stepper:
         """Move on by `dt`. Steps are begun only while they are `wanted`."""
         self.wary = max(self.wary - dt, 0.0)
         self._time(dt, schedule, travel)
-        if self.wary or self.holding_back:
-            self._hold_back(dt, travel, touches)
         if wanted and (not self.stepping or schedule is not self._schedule):
             self._join(schedule, travel, touches)
         if self.stepping:
@@ -168,7 +164,7 @@ class Stepper:
 
     def load_ramps(self) -> list[float]:
         """From 0 to 1, how much of the weight each leg may take as it lands and before it lifts."""
-        loading, cycle = 0.1 * self._stance, self._swing + self._stance
+        loading, cycle = 0.1 * self.stance, self._swing + self.stance
         lifts = self._schedule.lifts if self.stepping and self._schedule else None
         shares = [0.0] * len(self.steps)
         for leg, step in enumerate(self.steps):
@@ -200,6 +196,7 @@ class Stepper:
         if not build.torque:
             self._fit_to_servos(dt, schedule, travel)
             ratio += _CRUISING_STANCE * self._calm
+            ratio += (1.0 - ratio) * self.shortening
         if 0.61 < schedule.duty < 1.0:
             ratio = schedule.duty / (1.0 - schedule.duty)
         # A foot that lands far ahead, to catch a shove, has further to travel.
@@ -209,8 +206,8 @@ class Stepper:
         stance = min(ratio * self._swing, stroke / (fastest + 1e-9))
         # A shove gets no flight: the legs have not thrown the body up for one.
         flying = build.torque * ramp(abs(travel.wanted) / build.speed, _FLYING)
-        self._stance = max(stance, self._swing * (1.08 - 0.68 * flying))
-        self.duty = self._stance / (self._stance + self._swing)
+        self.stance = max(stance, self._swing * (1.08 - 0.68 * flying))
+        self.duty = self.stance / (self.stance + self._swing)
 
     def _fit_to_servos(self, dt: float, schedule: GaitSchedule, travel: Travel) -> None:
         """Slow joints lower the step before they lengthen it, and speed calms the feedback."""
@@ -232,21 +229,6 @@ class Stepper:
         if not build.sidesteps:
             # Such legs cannot settle a sway, and would keep one going. They answer only a shove.
             self.agility *= self.alarm
-
-    def _hold_back(self, dt: float, travel: Travel, touches: Sequence[Touch]) -> None:
-        """Wait for a foot that has been stopped: from far behind its hip it cannot be lifted."""
-        build, wanted = self._build, 0.0
-        if self.wary and travel.wanted and not self.map:
-            facing, speed = cmath.rect(1.0, travel.heading), abs(travel.wanted)
-            behind = max(
-                ((travel.place + home * facing - complex(*touch.position[:2])) / travel.wanted).real
-                for home, touch in zip(build.homes, touches, strict=True)
-            )
-            trailing = (behind - self._stance / 2) * speed / build.size
-            wanted = _HOLDING_BACK * ramp(trailing, _LEFT_BEHIND) * (1.0 - self.haste)
-        held = self.holding_back
-        held += (wanted - held) * dt / (dt + _HOLDING_LAG * build.beat)
-        self.holding_back = held if wanted or held > 1e-3 else 0.0
 
     def _join(self, schedule: GaitSchedule, travel: Travel, touches: Sequence[Touch]) -> None:
         """Set the clock to where this schedule best carries on from the legs as they are."""
@@ -272,7 +254,7 @@ class Stepper:
             step.contact is Contact.SEARCH and step.since < patience and turn > min(ahead)
             for step, turn in zip(steps, ahead, strict=True)
         )
-        advance = dt / (self._swing + self._stance) * (_SEARCH_CLOCK if late else 1.0)
+        advance = dt / (self._swing + self.stance) * (_SEARCH_CLOCK if late else 1.0)
         # If all the legs swung together, none would land in time.
         lead = _LEAST_LEAD if self.duty <= 0.5 else _SHOVED_LEAD if self.shove > 0.5 else math.inf
         rising = any(step.contact is Contact.SWING and step.through < lead for step in steps)
@@ -300,7 +282,7 @@ class Stepper:
             and self.duty <= 0.5
             and any(
                 steps[leg].contact is Contact.STANCE
-                and steps[leg].since < _LEAST_STANCE * self._stance
+                and steps[leg].since < _LEAST_STANCE * self.stance
                 for leg in due
             )
         ):
@@ -352,7 +334,7 @@ class Stepper:
     def _neutral(self, leg: int, travel: Travel) -> complex:
         """Where the foot should land, if the ground there is good."""
         step, build, haste = self.steps[leg], self._build, self.haste
-        beat, half, left = build.beat, self._stance / 2, (1.0 - step.through) * step.duration
+        beat, half, left = build.beat, self.stance / 2, (1.0 - step.through) * step.duration
         error = travel.velocity - travel.wanted
         way = cmath.rect(1.0, cmath.phase(travel.wanted))
         aside = math.sin(cmath.phase(way) - travel.heading) ** 2
@@ -370,7 +352,7 @@ class Stepper:
             )
             place += normal * (away * (cosh - 1.0) + speed * (sinh - beats))
             velocity += normal * (away * sinh + speed * (cosh - 1.0)) / beat
-        steady = 1.0 - self._stance / beat / math.expm1(self._stance / beat)
+        steady = 1.0 - self.stance / beat / math.expm1(self.stance / beat)
         steady += (half / beat - steady) * haste
         catch = _CATCH if build.torque else _SERVO_CATCH[0] - _SERVO_CATCH[1] * USUAL_DELAY / beat
         if build.torque and not travel.wanted:

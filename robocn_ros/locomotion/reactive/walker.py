@@ -31,6 +31,7 @@ from robocn_ros.locomotion.reactive.step import Contact
 from robocn_ros.locomotion.reactive.stepping import Stepper, Travel
 from robocn_ros.locomotion.reactive.targets import Actuation, BodyTarget, Sensed
 from robocn_ros.locomotion.reactive.torque import TorqueActuation
+from robocn_ros.locomotion.reactive.trailing import TrailingFeet
 from robocn_ros.terrain.terrain import FLAT, Terrain
 
 # Lengths are in hip heights, times in beats and speeds in √(gH).
@@ -85,6 +86,7 @@ class ReactiveWalker(Motion):
         feet = [foot.position for foot in state.feet]
         self._stepper = Stepper(build, feet)
         self._body = BodyPlanner(build, state, self._stepper)
+        self._trailing = TrailingFeet(build)
         self._hurried, self._since_look = False, 0.0
         self._outlook = _OPEN
 
@@ -101,6 +103,8 @@ class ReactiveWalker(Motion):
         stood = stepper.standing  # A rest begins only now, so the first tick of a stand is not it.
         body, travel = self._body.advance(dt, sensed, twist, self._pose(command))
         stepper.slope, stepper.least_lift = self._body.slope, self._settings.lift or 0.0
+        self._trailing.update(dt, sensed.state.feet, travel, stepper)
+        stepper.shortening = self._trailing.shortening
         wanted = self._wants_steps(twist, travel)
         hurried = self._hurried or stepper.wary or self._outlook.rough or not self._schedule.steps
         schedule = self._quickest if hurried else self._schedule
@@ -152,9 +156,8 @@ class ReactiveWalker(Motion):
             self._notices.append(Notice(Level.WARN, "blocked", text))
             twist = Twist(wz=twist.wz)
         twist, notices = limited(twist, self._stair_speeds if self._outlook.rough else self._speeds)
-        self._notices += notices
-        if held := self._stepper.holding_back:
-            return Twist(twist.vx * (1.0 - held), twist.vy * (1.0 - held), twist.wz)
+        twist, waiting = self._trailing.limited(twist)
+        self._notices += [*notices, *waiting]
         return twist
 
     def _look(self, dt: float, terrain: Terrain, sensed: Sensed, twist: Twist) -> None:
