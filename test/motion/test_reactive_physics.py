@@ -74,6 +74,20 @@ def test_a_sample_of_the_table(setup_of, name, control, challenge, size):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "control", "challenge", "size", "seed"),
+    [
+        pytest.param("solo12", "position", "kerb", 0.18, 21, id="both feet skid as one meets a kerb"),
+        pytest.param("anymal_c", "torque", "kick", 1.0, 1012, id="a kick drags the lighter foot"),
+        pytest.param("hyq", "torque", "kerb", 0.2, 1005, id="a foot slides back off an edge"),
+    ],
+)
+def test_hard_cases_of_the_table(setup_of, name, control, challenge, size, seed):
+    slowed = {"joint_speed": 6} if control == "position" else {}
+    assert getattr(Challenger(setup_of(name, control, **slowed)), challenge)(size, seed).passed
+
+
+@pytest.mark.slow
 def test_stepping_off_a_kerb_it_never_lifts_all_four_feet(setup_of):
     outcome = Challenger(setup_of("go1", "torque")).kerb(0.35, 1)
     assert outcome.passed

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats
-from robocn_ros.core.geometry import clamp
+from robocn_ros.core.geometry import clamp, ramp
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.model.robot import Robot
@@ -24,6 +24,7 @@ _STRAIGHTEST, _MOST_FOLDED = 0.4, 0.15  # of a leg's dexterity in the stance
 _EASY_LOAD = 0.42  # of the effort limit, with half of the legs down
 _SWING, _SLOW_SWING, _WARY_SWING = 1.1, 1.3, 1.6  # beats
 _LIFT, _LEAST_LIFT = 0.28, 0.22  # of the height
+_FLIGHT, _SPRINGY = 0.65, (0.55, 0.95)  # beats, for feet that can rise this fast, in √(gH)
 _NARROWEST = 0.1
 _USABLE_SPEED = 0.9  # of the joints' limit
 
@@ -49,6 +50,7 @@ class Build:
         lower, upper: The joints' ranges, with no knee allowed to straighten.
         load: The largest share of its effort limit that a joint uses with half of the legs down.
         rates: How fast a foot can move forward, leftward and up, and the joint that stops it.
+        longest_flight: The seconds of free fall that the legs can fold fast enough to cushion.
         lift, wary_lift, highest_lift: How high a foot swings: on level ground, at most after a
             stumble, and at the very most.
         can_step, sidesteps: Every foot can move straight forward and up; and sideways.
@@ -83,6 +85,7 @@ class Build:
         self.shoulders: Floats = shoulders.dot(robot.upright)
         self.shins = [self._shin(leg, shoulders[leg], feet[leg]) for leg in range(len(feet))]
         self.rates = [self._rate(direction) for direction in np.eye(3)]
+        self.longest_flight = _FLIGHT * self.beat * ramp(self.rates[2][0] / self.speed, _SPRINGY)
         moved = [
             legs.driven.dot(legs.joint_rates(np.tile(way, (len(feet), 1)))) for way in np.eye(3)
         ]

@@ -88,6 +88,7 @@ class Touch(NamedTuple):
         snag: From where it is to where it should be, over the ground.
         stretch: How much of its reach the leg is using.
         idle: It is given too little load to tell whether it is on the ground.
+        at_stop: A joint of its hip is at the end of its range, or all but.
     """
 
     position: Sequence[float]
@@ -95,6 +96,7 @@ class Touch(NamedTuple):
     snag: complex = 0j
     stretch: float = 0.0
     idle: bool = False
+    at_stop: bool = False
 
 
 class Stepper:
@@ -257,8 +259,7 @@ class Stepper:
         advance = dt / (self._swing + self.stance) * (_SEARCH_CLOCK if late else 1.0)
         # If all the legs swung together, none would land in time.
         lead = _LEAST_LEAD if self.duty <= 0.5 else _SHOVED_LEAD if self.shove > 0.5 else math.inf
-        rising = any(step.contact is Contact.SWING and step.through < lead for step in steps)
-        spent = self._spent(travel, touches) if self.haste > 0.3 and not rising else None
+        spent = self._spent(travel, touches, lead) if self.haste > 0.3 else None
         if spent is not None:
             self.phase = frac(lifts[spent] - advance / 2)
         due = [leg for leg, lift in enumerate(lifts) if frac(lift - self.phase) < advance]
@@ -303,10 +304,19 @@ class Stepper:
         groups = map(self._schedule.lifting, self._schedule.lifts)
         return max(groups, key=lambda legs: abs(sum(strays[leg] for leg in legs)))
 
-    def _spent(self, travel: Travel, touches: Sequence[Touch]) -> int | None:
-        """A trailing leg that has run out of reach, whose turn to lift must come now."""
+    def _spent(self, travel: Travel, touches: Sequence[Touch], lead: float) -> int | None:
+        """A trailing leg that has run out of reach or of range, whose turn to lift must come now.
+
+        The swinging legs must be `lead` of the way through. But a leg at its stop would vault the
+        body over, which is worse than a short flight.
+        """
+        swinging = [step for step in self.steps if step.contact is Contact.SWING]
+        landing = all(step.through >= lead for step in swinging)
+        flight = max(((1.0 - step.through) * step.duration for step in swinging), default=0.0)
+        short = flight < self._build.longest_flight
         for leg, (step, touch) in enumerate(zip(self.steps, touches, strict=True)):
-            if touch.stretch > _STRETCHED and step.contact is not Contact.SWING:
+            is_spent = (touch.stretch > _STRETCHED and landing) or (touch.at_stop and short)
+            if is_spent and step.contact is not Contact.SWING:
                 home = travel.place + self._build.homes[leg] * cmath.rect(1.0, travel.heading)
                 if ((step.place - home) * travel.velocity.conjugate()).real < 0.0:
                     return leg

@@ -16,7 +16,7 @@ import pinocchio as pin
 
 from robocn_ros.core.arrays import GRAVITY, Floats, Vector3
 from robocn_ros.core.geometry import clamp
-from robocn_ros.core.state import Level, MotorCommand, Notice
+from robocn_ros.core.state import Level, MotorCommand, Notice, RobotState
 from robocn_ros.estimation.odometry import LegEstimate
 from robocn_ros.locomotion.motor_gains import joint_inertias, stable_damping
 from robocn_ros.locomotion.reactive.build import Build
@@ -39,6 +39,7 @@ _LEAD = 0.008  # s from a reading to the middle of the tick in which its answer 
 _STANCE_DAMPING, _STANCE_YIELDS = 0.5, 0.3
 _FRICTION, _DARED_FRICTION = 0.46, 0.15  # more in a shove, when a slip is the lesser risk
 _LARGEST_MOVE = 0.6  # rad
+_SOON = 0.03  # s
 _IDLE = 0.2  # of the weight
 _FAILED = Notice(Level.WARN, "force qp", "the force QP failed: the weight is shared evenly instead")
 
@@ -75,6 +76,7 @@ class TorqueActuation(Actuation):
         # Of a joint's move, velocity and acceleration.
         self._most = np.array(np.broadcast_arrays(_LARGEST_MOVE, robot.speed, math.inf))
         self._least, self._least_effort = -self._most, -robot.effort
+        self._hips = np.array([np.isin(range(len(in_legs)), leg.joints[:-1]) for leg in robot.legs])
         self._weight = robot.mass * GRAVITY
         self._shoulders: list[list[float]] = []
         self.forget()
@@ -89,15 +91,22 @@ class TorqueActuation(Actuation):
         build, touches = self._build, []
         ahead = sensed.position + sensed.velocity * _LEAD
         self._shoulders = (build.shoulders.dot(sensed.rotation.T) + ahead).tolist()
-        for foot, step, load, shoulder in zip(
-            sensed.state.feet, stepper.steps, self.loads, self._shoulders, strict=True
+        stops = self._at_stops(sensed.state) if stepper.haste else [False] * len(self.loads)
+        for foot, step, load, shoulder, stopped in zip(
+            sensed.state.feet, stepper.steps, self.loads, self._shoulders, stops, strict=True
         ):
             # A foot that is given no load cannot be told from one in the air.
             idle = step.contact is Contact.STANCE and load < _IDLE
             snag = step.place - complex(*foot.position[:2])
             stretch = math.dist(shoulder, foot.position) / build.reach
-            touches.append(Touch(foot.position, foot.contact, snag, stretch, idle))
+            touches.append(Touch(foot.position, foot.contact, snag, stretch, idle, stopped))
         return touches
+
+    def _at_stops(self, state: RobotState) -> list[bool]:
+        """Which legs are about to run a hip joint against its stop."""
+        soon = state.joint_positions + state.joint_velocities * _SOON
+        stopped: list[bool] = self._hips.dot((soon < self._lower) | (soon > self._upper)).tolist()
+        return stopped
 
     def command(
         self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper
