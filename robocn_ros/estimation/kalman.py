@@ -30,7 +30,7 @@ _SLIPPING, _LIFTING = 0.1, 0.15  # A foot that moves this fast is trusted half a
 _COARSE_TICK, _COARSE_LIFTING = (0.07, 0.11), 0.5
 _RUNNING = (0.6, 1.0)  # the speeds between which a walk turns into a run
 _REBOUND_GAIN, _REBOUND_LAG = 1.5, 0.5
-_SKIDDING, _DRAGGED = 0.1, 0.2  # of a foot's load
+_SKIDDING, _DRAGGED, _SLIDING_ASIDE = 0.1, 0.2, 0.5  # of a foot's load
 _LEAST_LOAD = 0.2  # of the weight
 _AGREEING, _LASTING, _SURPRISE, _LONE = 0.4, 1.3, 0.5, 0.1
 
@@ -200,7 +200,8 @@ def _proven(feet: list[tuple[complex, complex, float]]) -> complex:
         elif _along(level, slip) > -_DRAGGED * up:
             return 0j
     allowed = _SKIDDING if len(agreeing) > 1 else -_SKIDDING
-    if load < _LEAST_LOAD or _along(traction, claim) > allowed * load:
+    sliding_aside = abs(_along(traction, 1j * claim)) > _SLIDING_ASIDE * load
+    if load < _LEAST_LOAD or sliding_aside or _along(traction, claim) > allowed * load:
         return 0j
     return sum(agreeing) / len(agreeing)
 

@@ -46,6 +46,10 @@ def test_one_foot_proves_no_knock_against_another_that_friction_holds_still():
     assert np.abs(speeds([0.6] * 3, [0.0] * 3, tractions=(-0.2, 0), shown=0.0)).max() < 0.1
 
 
+def test_feet_at_the_edge_of_their_grip_across_a_claim_do_not_prove_it():
+    assert np.abs(speeds([0.6] * 3, [0.0] * 3, tractions=(-0.1 + 0.3j,) * 2)).max() < 0.2
+
+
 def test_an_accelerometer_that_aliases_footfalls_gives_way_to_the_legs():
     footfalls = [-8.0, 4.0, -6.0, 2.0] * 25  # The body is still, but these average -2 m/s².
     assert abs(speeds([0.0] * 100, footfalls)[20:].mean()) < 0.015

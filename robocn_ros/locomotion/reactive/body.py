@@ -151,7 +151,8 @@ class BodyPlanner:
         """Lower for a run, if the motors can bear it, and for a foot far below the others."""
         build, stepper = self._build, self._stepper
         strong = clamp(2.0 - build.load / 0.35, 0.0, 1.0)
-        crouch = stepper.haste * _RUNNING_CROUCH * build.size * strong
+        # Not in a shove, when the legs are already slow to catch the body as it drops.
+        crouch = stepper.haste * (1.0 - stepper.shove) * _RUNNING_CROUCH * build.size * strong
         grounds = [ground for _, ground in self._footholds]
         if max(grounds) - min(grounds) < 0.05 * build.size:
             return crouch
