@@ -16,6 +16,7 @@ from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.model.robot import Robot
 
 _ROTOR_MEMORY, _BATCH = 3.0, 0.03  # s of swinging
+_FIRST_STEPS = 5.0  # of √(H/g)
 _SMOOTHING = 0.006  # s
 
 
@@ -36,7 +37,7 @@ class RotorModel:
         self._sums = np.zeros((2, 3, len(robot.stance)))
         self._doubt = np.array([[0.02 / beat**3], [0.02 / beat]])
         self._samples: list[tuple[Floats, ...]] = []
-        self._waited = 0.0
+        self._waited = self._learned_for = 0.0
         self.drag: Floats = np.zeros((2, len(robot.stance)))
 
     def torques(self, accelerations: Floats, velocities: Floats) -> Floats:
@@ -53,7 +54,9 @@ class RotorModel:
         """
         self._samples.append((accelerations, velocities, lacking, free))
         self._waited += dt
-        if self._waited >= _BATCH:
+        # In the first steps an unlearned rotor would pass for a stumble, so none of them waits.
+        if self._waited >= _BATCH or self._learned_for < _FIRST_STEPS * self._beat:
+            self._learned_for += self._waited
             self._fit(np.array(self._samples), self._waited / len(self._samples))
             self._samples, self._waited = [], 0.0
 

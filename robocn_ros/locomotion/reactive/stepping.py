@@ -105,7 +105,8 @@ class Stepper:
     Attributes:
         stepping: The clock runs. It stops when no step is wanted at the next lift.
         wary: Seconds for which feet are still lifted higher, after a stumble.
-        stance, duty: The seconds, and the share of the cycle, that a foot is down at this speed.
+        swing, stance: The seconds for which a foot is up, and down, at this speed.
+        duty: The share of the cycle that it is down.
         haste: From 0 at a walk to 1 at a run.
         shove: From 0 near the wanted velocity to 1 when thrown far from it.
         urgency: The same, and 1 in the steps of a stop.
@@ -125,7 +126,7 @@ class Stepper:
         self.duty, self.agility, self.slope = 1.0, 1.0, 0j
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
-        self._swing = self.stance = self._lift = 1.0
+        self.swing = self.stance = self._lift = 1.0
         self.shove = self.urgency = self.alarm = self._cruising = self._calm = 0.0
         self._line: tuple[complex, float, float] | None = None
 
@@ -166,7 +167,7 @@ class Stepper:
 
     def load_ramps(self) -> list[float]:
         """From 0 to 1, how much of the weight each leg may take as it lands and before it lifts."""
-        loading, cycle = 0.1 * self.stance, self._swing + self.stance
+        loading, cycle = 0.1 * self.stance, self.swing + self.stance
         lifts = self._schedule.lifts if self.stepping and self._schedule else None
         shares = [0.0] * len(self.steps)
         for leg, step in enumerate(self.steps):
@@ -193,7 +194,7 @@ class Stepper:
             hurry += _STOPPING_HURRY * (1.0 - self.shove)
             if len(self.steps) == 4 and not (self.wary or self.map):
                 self._lift *= _STOPPING_LIFT + (1.0 - _STOPPING_LIFT) * self.shove
-        self._swing = max(build.swing_time(self._lift) * (1.0 - hurry), build.stride_time(fastest))
+        self.swing = max(build.swing_time(self._lift) * (1.0 - hurry), build.stride_time(fastest))
         ratio = _STANCE
         if not build.torque:
             self._fit_to_servos(dt, schedule, travel)
@@ -205,11 +206,11 @@ class Stepper:
         self.shove = ramp(abs(travel.velocity - travel.wanted) / build.speed, _BRISK)
         self.urgency = 1.0 if travel.stopping and self.stepping else self.shove
         stroke = (STROKE + _CATCHING_STROKE * self.shove) * build.size
-        stance = min(ratio * self._swing, stroke / (fastest + 1e-9))
+        stance = min(ratio * self.swing, stroke / (fastest + 1e-9))
         # A shove gets no flight: the legs have not thrown the body up for one.
         flying = build.torque * ramp(abs(travel.wanted) / build.speed, _FLYING)
-        self.stance = max(stance, self._swing * (1.08 - 0.68 * flying))
-        self.duty = self.stance / (self.stance + self._swing)
+        self.stance = max(stance, self.swing * (1.08 - 0.68 * flying))
+        self.duty = self.stance / (self.stance + self.swing)
 
     def _fit_to_servos(self, dt: float, schedule: GaitSchedule, travel: Travel) -> None:
         """Slow joints lower the step before they lengthen it, and speed calms the feedback."""
@@ -224,10 +225,10 @@ class Stepper:
         if len(self.steps) * schedule.duty < 2.5:
             slow, quick = _LONGEST_SWING
             longest = (slow + (quick - slow) * cruising) * (1.0 - _ALARM_HURRY * self.alarm)
-            self._swing = min(self._swing, longest * build.beat)
+            self.swing = min(self.swing, longest * build.beat)
         spare = 1.0 - _SPARE * cruising * min(2.0 * pace / build.rates[0][0], 1.0)
-        self._lift = min(self._lift, build.lift_rate * spare * self._swing)
-        self.agility = 1.0 - ramp(self._swing / build.beat, _SLUGGISH)
+        self._lift = min(self._lift, build.lift_rate * spare * self.swing)
+        self.agility = 1.0 - ramp(self.swing / build.beat, _SLUGGISH)
         if not build.sidesteps:
             # Such legs cannot settle a sway, and would keep one going. They answer only a shove.
             self.agility *= self.alarm
@@ -256,7 +257,7 @@ class Stepper:
             step.contact is Contact.SEARCH and step.since < patience and turn > min(ahead)
             for step, turn in zip(steps, ahead, strict=True)
         )
-        advance = dt / (self._swing + self.stance) * (_SEARCH_CLOCK if late else 1.0)
+        advance = dt / (self.swing + self.stance) * (_SEARCH_CLOCK if late else 1.0)
         # If all the legs swung together, none would land in time.
         lead = _LEAST_LEAD if self.duty <= 0.5 else _SHOVED_LEAD if self.shove > 0.5 else math.inf
         spent = self._spent(travel, touches, lead) if self.haste > 0.3 else None
@@ -326,7 +327,7 @@ class Stepper:
         step, build = self.steps[leg], self._build
         x, y, z = touch.position
         step.contact, step.since, step.through = Contact.SWING, 0.0, 0.0
-        step.start, step.start_height, step.duration = complex(x, y), z, self._swing
+        step.start, step.start_height, step.duration = complex(x, y), z, self.swing
         # A slow foot rises before it moves on, so as not to stub what it stands against.
         pace = max(abs(travel.velocity), abs(travel.wanted)) / build.speed
         delay = clamp(0.5 - pace, 0.0, 0.25) * (1.0 if self.wary else 0.5)
@@ -370,7 +371,7 @@ class Stepper:
         offset = beat * (steady * travel.wanted + catch * (velocity - travel.wanted))
         ahead = half
         if len(self.steps) == 4:  # On two feet the body slows as it vaults over them.
-            ahead += beat * math.tanh(self._swing / beat / 2) - self._swing / 2
+            ahead += beat * math.tanh(self.swing / beat / 2) - self.swing / 2
         plain = travel.wanted * ahead + _PLAIN_CATCH * beat * error
         offset = plain + (offset - plain) * self.agility
         closing = _CLOSING if build.torque else _SERVO_CLOSING
@@ -389,7 +390,7 @@ class Stepper:
     def _swing_on(self, dt: float, leg: int, travel: Travel, touch: Touch) -> None:
         step, build = self.steps[leg], self._build
         if self.haste > 0.5 or (build.torque and travel.stopping):
-            step.duration = min(step.duration, self._swing)
+            step.duration = min(step.duration, self.swing)
         if self.haste > 0.5:
             step.apex += min(
                 max(step.goal_height + self._lift, step.start_height) - step.apex, 0.0

@@ -7,6 +7,7 @@ feet pitches on to its nose.
 from __future__ import annotations
 
 import cmath
+import math
 from collections.abc import Sequence
 
 from robocn_ros.core.geometry import ramp
@@ -16,7 +17,8 @@ from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.stepping import Stepper, Travel
 
 # Lengths are in hip heights and times in beats.
-_STOPPED_FOOT, _STOPPED_LAG = (0.1, 0.35), 0.2  # beyond its stroke: the body slows, then stops
+_STOPPED_FOOT, _STOPPED_LAG = (0.0, 0.2), 0.2  # beyond the usual: the body slows, then stops
+_RISING = 0.35  # of a swing, in which a foot still falls behind
 # Sluggish servos first get a shorter stance, which leaves less to swing back. Then the body slows.
 _SHORTENING, _SLOWING, _MOST_SLOWING, _SERVO_LAG = (0.08, 0.18), (0.2, 0.35), 0.6, 2.5
 _NOTICEABLE = 0.05
@@ -31,7 +33,7 @@ class TrailingFeet:
 
     def __init__(self, build: Build) -> None:
         self._build = build
-        self._trail = self._slowing = self.shortening = 0.0
+        self._asked = self._trail = self._slowing = self.shortening = 0.0
 
     def update(self, dt: float, feet: Sequence[Foot], travel: Travel, stepper: Stepper) -> None:
         """Take where the feet really are."""
@@ -41,9 +43,9 @@ class TrailingFeet:
             self._trail += (mean - self._trail) * dt / (dt + _SERVO_LAG * self._build.beat)
             self.shortening = ramp(self._trail, _SHORTENING)
             self._slowing = _MOST_SLOWING * ramp(self._trail, _SLOWING)
-        elif stepper.wary or self._slowing:
-            half_stroke = abs(travel.wanted) * stepper.stance / 2 / self._build.size
-            wanted = ramp(max(self._behind(feet, travel)) - half_stroke, _STOPPED_FOOT)
+        elif len(feet) == 4 and (stepper.wary or self._slowing):  # More legs can spare one.
+            usual = self._asked * (stepper.stance / 2 + _RISING * stepper.swing) / self._build.size
+            wanted = ramp(max(self._behind(feet, travel)) - usual, _STOPPED_FOOT)
             # On a map, a foot is often left behind on purpose.
             wanted *= (1.0 - stepper.haste) * bool(stepper.wary and not stepper.map)
             share = dt / (dt + _STOPPED_LAG * self._build.beat)
@@ -52,6 +54,7 @@ class TrailingFeet:
 
     def limited(self, twist: Twist) -> tuple[Twist, list[Notice]]:
         """`twist`, slowed as the feet need, and the notice that says so."""
+        self._asked = math.hypot(twist.vx, twist.vy)
         if not self._slowing:
             return twist, []
         kept = 1.0 - self._slowing
