@@ -35,7 +35,6 @@ _LEAST_LOAD = 0.2  # of the weight
 _AGREEING, _LASTING, _SURPRISE, _LONE = 0.4, 1.3, 0.5, 0.1
 
 
-
 class BaseFilter:
     """Follows the base.
 
@@ -94,7 +93,7 @@ class BaseFilter:
             forces: The ground's on each foot, in weights.
         """
         speed, share, inputs = self._speed, dt / self._beat, self._inputs
-        if dt != self._period:
+        if abs(dt - self._period) > 1e-9:
             self._model_for(dt)
         gained = _UNFELT_ACCELERATION
         if acceleration is not None:
@@ -186,7 +185,7 @@ def _proven(feet: list[tuple[complex, complex, float]]) -> complex:
     """The largest miss, if the feet that show it must be still; else 0.
 
     A foot slips only against its friction. So one that the ground pushes the way of its miss may be
-    skidding, and one that it pushes the other way is not. Feet that show less must be being dragged.
+    skidding, and one that it pushes the other way is not. Feet that show less must be dragged.
 
     Args:
         feet: Each one's miss, and the ground's level and upward force on it.

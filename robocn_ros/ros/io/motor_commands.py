@@ -53,7 +53,7 @@ class CommandPublisher:
         else:
             packed = self._servos
             rows = np.array([motors.positions, state.reference.joint_velocities])
-        packed.publish(stamp, rows[:, self._actuated].ravel().tolist())
+        packed.publish(stamp, rows.take(self._actuated, axis=1).ravel().tolist())
 
 
 def _trajectory(names: Sequence[str], stamp: Time, numbers: list[float]) -> JointTrajectory:

@@ -16,6 +16,7 @@ from std_msgs.msg import Float64
 from robocn_ros.ros.io.qos import RELIABLE
 
 _MARK = Time(sec=0x7A5C3E11, nanosec=0x1B2D4F93)
+_ASK_EVERY = 50  # messages, while it is subscribed to: a few to nobody cost less than asking
 _HEADER = 4  # bytes, which name the encoding
 
 
@@ -56,6 +57,7 @@ class PackedPublisher:
             raise ValueError(f"{publisher.topic_name}: number {min(missing) - 2} has no field")
         self._pack, self._order = struct.Struct("=" + "".join(codes)).pack, itemgetter(*places)
         self._send, self._listeners = publisher.publish, publisher.get_subscription_count
+        self._unasked = 0
 
     def _constant(self, text: bytes, count: int) -> tuple[str, int]:
         self._constants.append(text)
@@ -63,7 +65,10 @@ class PackedPublisher:
 
     def publish(self, stamp: Time, numbers: Sequence[float]) -> None:
         """Send what `build(stamp, numbers)` would have made, if anything is subscribed."""
-        if self._listeners():
+        self._unasked -= 1
+        if self._unasked < 0 and self._listeners():
+            self._unasked = _ASK_EVERY
+        if self._unasked >= 0:
             values = (stamp.sec, stamp.nanosec, *numbers, *self._constants)
             self._send(self._pack(*self._order(values)))
 

@@ -9,7 +9,7 @@ import numpy as np
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray, String
 
-from robocn_ros.core.arrays import Indices
+from robocn_ros.core.arrays import Floats, Indices
 from robocn_ros.core.errors import SettingsError, suggestion
 from robocn_ros.core.measurement import (
     STALE_AFTER,
@@ -133,8 +133,9 @@ class Sensors:
         if names not in self._layouts:
             if len(self._layouts) > len(self._index):
                 self._layouts.clear()
-            theirs = [i for i, name in enumerate(names) if name in self._index]
-            ours = [self._index[names[i]] for i in theirs]
+            places = {self._index[name]: i for i, name in enumerate(names) if name in self._index}
+            ours = sorted(places)
+            theirs = [places[joint] for joint in ours]
             self._layouts[names] = np.array(theirs, np.intp), np.array(ours, np.intp)
         return self._layouts[names]
 
@@ -146,10 +147,41 @@ class Sensors:
         if len(message.position) != len(names):
             self._warn("joint_states", "dropped a message without a position for each name")
             return
+        whole = len(ours) == len(self._index)
+        joints = self._whole(stamp, message, theirs) if whole else None
+        if (joints := joints or self._merged(stamp, message, theirs, ours)) is None:
+            return
+        last, self._joints, oldest = self._joints, joints, joints.stamp
+        if last is None or oldest != last.stamp:
+            self._awaits_imu = bool(last and self._imu and self._imu.stamp == last.stamp)
+            if not self._awaits_imu:
+                self.on_measurement(oldest)
+
+    def _whole(self, stamp: float, message: JointState, order: Indices) -> JointReading | None:
+        """The usual message, in a third of the time: every joint, and only finite numbers."""
+        rows: list[Floats | None] = []
+        for index, field in enumerate((message.position, message.velocity, message.effort)):
+            if len(field) != len(message.name):
+                rows.append(None)
+            elif math.isfinite(sum(field)):
+                rows.append(row := np.frombuffer(field).take(order))
+                self._values[index] = row
+            else:
+                return None
+        positions, velocities, efforts = rows
+        assert positions is not None
+        self._heard.fill(stamp)
+        self._robot.couple(positions)
+        return JointReading(stamp, positions, velocities, efforts)
+
+    def _merged(
+        self, stamp: float, message: JointState, theirs: Indices, ours: Indices
+    ) -> JointReading | None:
+        """With the joints heard before; None until every actuated one has been."""
         # ros2_control sends NaN for what the hardware does not measure.
-        fields = message.position, message.velocity, message.effort
-        rows = [each if len(each) == len(names) else [math.nan] * len(names) for each in fields]
-        given = np.array(rows)[:, theirs]
+        fields, count = (message.position, message.velocity, message.effort), len(message.name)
+        given = np.array([each if len(each) == count else [math.nan] * count for each in fields])
+        given = given[:, theirs]
         finite = np.isfinite(given)
         all_positions, has_velocities, has_efforts = finite.all(axis=1).tolist()
         if not all_positions:
@@ -159,19 +191,15 @@ class Sensors:
         self._heard[ours[finite[0]]] = stamp
         oldest = float(self._heard[self._robot.actuated].min(initial=stamp))
         if oldest == -math.inf:
-            return
+            return None
         self._robot.couple(self._values[0])
-        last, (positions, velocities, efforts) = self._joints, self._values.copy()
-        self._joints = JointReading(
+        positions, velocities, efforts = self._values.copy()
+        return JointReading(
             oldest,
             positions,
             velocities if has_velocities else None,
             efforts if has_efforts else None,
         )
-        if last is None or oldest != last.stamp:
-            self._awaits_imu = bool(last and self._imu and self._imu.stamp == last.stamp)
-            if not self._awaits_imu:
-                self.on_measurement(oldest)
 
     def _on_imu(self, message: Imu) -> None:
         if (stamp := self._stamp(Imu, message)) is None:

@@ -14,7 +14,8 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 
 from robocn_ros.config.machine_settings import MachineSettings
-from robocn_ros.core.arrays import Floats, Quaternion, Vector3
+from robocn_ros.core.arrays import Floats, Quaternion
+from robocn_ros.core.rotations import rotated
 from robocn_ros.core.state import State
 from robocn_ros.model.description import Joint
 from robocn_ros.model.robot import Robot
@@ -71,9 +72,8 @@ class Transforms:
         frames = [(joint.parent, joint.child) for joint in moving]
         self._has_footprint = FOOTPRINT not in description.links
         frames += [(robot.root_link, FOOTPRINT)] * self._has_footprint + [(ODOM, robot.root_link)]
-        self._rows = np.zeros((len(frames), 7))
         self._terms = np.array([_terms(joint) for joint in moving]).reshape(-1, 4, 7)
-        self._factors = np.ones((len(moving), 1, 4))
+        self._ones = np.ones(len(moving))
         self._with_odom = PackedPublisher(publisher, 7 * len(frames), partial(build, frames))
         self._without_odom = None
         if moving:
@@ -82,28 +82,21 @@ class Transforms:
 
     def publish(self, stamp: Time, state: State, joints: Floats, with_odom: bool) -> None:
         """Send the frames for one tick; `joints` follows Robot.joint_names."""
-        rows, factors = self._rows, self._factors
-        if len(factors):
+        numbers: list[float] = []
+        if len(self._terms):
             half = 0.5 * joints
-            factors[:, 0, 1], factors[:, 0, 2], factors[:, 0, 3] = (
-                joints,
-                np.cos(half),
-                np.sin(half),
-            )
-            rows[: len(factors)] = (factors @ self._terms)[:, 0]
+            factors = np.array([self._ones, joints, np.cos(half), np.sin(half)])
+            numbers = (factors.T[:, None] @ self._terms).ravel().tolist()
         if self._has_footprint:
             (x, y, heading), (px, py, pz) = state.footprint, state.base_position
             back = _inverse(state.base_orientation)
-            turn = (0.0, 0.0, math.sin(0.5 * heading), math.cos(0.5 * heading))
-            rows[-2] = (
-                *_rotate(back, (x - px, y - py, state.ground_height - pz)),
-                *_times(back, turn),
-            )
+            numbers += rotated(back, (x - px, y - py, state.ground_height - pz))
+            numbers += _times(back, (0.0, 0.0, math.sin(0.5 * heading), math.cos(0.5 * heading)))
         if with_odom:
-            rows[-1] = (*state.base_position, *state.base_orientation)
-            self._with_odom.publish(stamp, rows.ravel().tolist())
+            numbers += (*state.base_position, *state.base_orientation)
+            self._with_odom.publish(stamp, numbers)
         elif self._without_odom is not None:
-            self._without_odom.publish(stamp, rows[:-1].ravel().tolist())
+            self._without_odom.publish(stamp, numbers)
 
 
 def _message(
@@ -131,7 +124,7 @@ def _terms(joint: Joint) -> Floats:
     terms = np.zeros((4, 7))
     terms[0, :3] = x, y, z
     if joint.kind == "prismatic":
-        terms[0, 3:], terms[1, :3] = rotation, _rotate(rotation, (ax, ay, az))
+        terms[0, 3:], terms[1, :3] = rotation, rotated(rotation, (ax, ay, az))
     else:
         terms[2, 3:], terms[3, 3:] = rotation, _times(rotation, (ax, ay, az, 0.0))
     return terms
@@ -149,7 +142,3 @@ def _times(a: Quaternion, b: Quaternion) -> Quaternion:
 
 def _inverse(q: Quaternion) -> Quaternion:
     return -q[0], -q[1], -q[2], q[3]
-
-
-def _rotate(q: Quaternion, vector: Vector3) -> Vector3:
-    return _times(_times(q, (*vector, 0.0)), _inverse(q))[:3]

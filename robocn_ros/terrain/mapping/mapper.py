@@ -7,11 +7,12 @@ import collections
 import math
 from collections.abc import Callable, Iterator
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.arrays import Floats
+from robocn_ros.core.arrays import Floats, Quaternion, Vector3
 from robocn_ros.core.errors import InputError
 from robocn_ros.core.state import Level, Notice, RobotState
 from robocn_ros.model.robot import Robot
@@ -30,7 +31,21 @@ _MOST_OFFSET = 0.25  # of L
 _OFFSET_GAIN = 0.2  # for each cloud
 _AROUND = np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]])
 
-Locator = Callable[[RobotState, pin.Data], pin.SE3]
+
+class Snapshot(NamedTuple):
+    """What a cloud needs of a past state. To keep whole ones would slow every tick."""
+
+    time: float
+    base_position: Vector3
+    base_orientation: Quaternion
+    joint_positions: Floats
+    footprint: Vector3
+    ground_height: float
+    contacts: list[bool]
+
+
+Locator = Callable[[Snapshot, pin.Data], pin.SE3]
+_AS_THEY_ARE = attrgetter(*Snapshot._fields[:-1])
 
 
 class Mapper:
@@ -44,7 +59,7 @@ class Mapper:
         self._robot, self._size = robot, robot.unit_length
         self._data = robot.model.createData()
         self._filter = SelfFilter(robot)
-        self._states: collections.deque[RobotState] = collections.deque()
+        self._states: collections.deque[Snapshot] = collections.deque()
         self._mapped_at, self._has_sensor = -math.inf, False
         self.forget()
 
@@ -59,7 +74,7 @@ class Mapper:
         states = self._states
         if states and state.time < states[-1].time:
             states.clear()
-        states.append(state)
+        states.append(Snapshot._make((*_AS_THEY_ARE(state), [foot.contact for foot in state.feet])))
         while states[0].time < state.time - _OLDEST_CLOUD:
             states.popleft()
         if self.terrain is not FLAT and not 0.0 <= state.time - self._mapped_at < MAP_LASTS:
@@ -116,7 +131,7 @@ class Mapper:
         yield
         self._meet_the_feet(terrain, then)
 
-    def _state_at(self, time: float) -> RobotState:
+    def _state_at(self, time: float) -> Snapshot:
         states = self._states
         age = states[-1].time - time
         if not states[0].time - _LEEWAY <= time <= states[-1].time + _LEEWAY:
@@ -127,13 +142,13 @@ class Mapper:
         after = bisect.bisect_left(states, time, hi=len(states) - 1, key=attrgetter("time"))
         return min(states[max(after - 1, 0)], states[after], key=lambda s: abs(s.time - time))
 
-    def _meet_the_feet(self, terrain: HeightMap, state: RobotState) -> None:
+    def _meet_the_feet(self, terrain: HeightMap, state: Snapshot) -> None:
         """Learn how far off the map is where feet stand, as with a camera mounted askew."""
         gaps = []
-        for leg, foot in zip(self._robot.legs, state.feet, strict=True):
+        for leg, down in zip(self._robot.legs, state.contacts, strict=True):
             place = self._data.oMf[leg.frame].translation
             near = terrain.heights(*(place[:2, None] + terrain.resolution * _AROUND))
-            if foot.contact and np.ptp(near) < terrain.resolution:  # An edge would mislead.
+            if down and np.ptp(near) < terrain.resolution:  # An edge would mislead.
                 gaps.append(place[2] - leg.radius - near[0])
         if gaps:
             most = _MOST_OFFSET * self._size

@@ -14,7 +14,7 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2
 
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.state import Level, Notice, RobotState, State
+from robocn_ros.core.state import Level, Notice, State
 from robocn_ros.ros.io.clouds import points_message, read_points
 from robocn_ros.ros.io.frame_tree import FrameTree
 from robocn_ros.ros.io.qos import EVERY, NEWEST, RELIABLE
@@ -25,7 +25,7 @@ from robocn_ros.ros.lifecycle.ticker import as_stamp, seconds
 from robocn_ros.ros.nodes.machine.attachments import Attachment
 from robocn_ros.runtime.loop import ControlLoop
 from robocn_ros.terrain.height_map import HeightMap
-from robocn_ros.terrain.mapping.mapper import Mapper
+from robocn_ros.terrain.mapping.mapper import Mapper, Snapshot
 
 MOST_POINTS = 6000
 """A larger cloud is thinned to this."""
@@ -116,7 +116,7 @@ class Mapping(Attachment):
             message.header.frame_id = self._prefix + ODOM
             self._publisher.publish(message)
 
-    def _locate(self, frame: str, taken: float, state: RobotState, data: pin.Data) -> pin.SE3:
+    def _locate(self, frame: str, taken: float, state: Snapshot, data: pin.Data) -> pin.SE3:
         """The robot's own frames come from its state, and only others from TF."""
         robot, has_odom = self._robot, self._loop.arbiter.settings.publish_odom_tf
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 from builtin_interfaces.msg import Time
 from std_msgs.msg import Empty, String
 
@@ -15,7 +14,7 @@ from robocn_ros.config.machine_settings import MachineSettings
 from robocn_ros.config.settings import Settings
 from robocn_ros.core.errors import RobocnError
 from robocn_ros.core.measurement import STALE_AFTER, Measurement
-from robocn_ros.core.state import Behaviour, Level, Notice, State
+from robocn_ros.core.state import Behaviour, Level, MotorCommand, Notice, State
 from robocn_ros.drivers.servos.calibration_file import read_calibration
 from robocn_ros.drivers.servos.linkage import Linkage
 from robocn_ros.estimation.margin_watch import StabilitySettings
@@ -269,7 +268,7 @@ class MachineNode(ManagedNode):
             return
         self._stepping = True
         self._state = state = self.loop.step(now, measurement, elapsed)
-        if state.motors is not None and not np.isfinite(state.motors[:5]).all():
+        if state.motors is not None and not _is_finite(state.motors):
             raise RobocnError("the motion gave a joint command that is not finite")
         if self._commands is not None:
             self._commands.publish(stamp, state)
@@ -292,3 +291,9 @@ class MachineNode(ManagedNode):
         self.replies.check(state, bounded_step(elapsed, 1.0 / settings.rate))
         for attachment in self._attachments:
             attachment.between_ticks(state)
+
+
+def _is_finite(motors: MotorCommand) -> bool:
+    """A NaN or an infinity spoils any product that it is in, even with zero."""
+    positions, velocities, efforts, kp, kd, _ = motors
+    return math.isfinite(positions.dot(kp) + velocities.dot(kd) + efforts.dot(efforts))
