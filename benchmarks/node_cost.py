@@ -115,19 +115,20 @@ def republisher(graph, style, messages, rate):
 
 
 def side_by_side(starters, seconds):
-    """They take turns. The first is robocn."""
+    """They take turns, and each round gives a ratio, since the computer's speed drifts."""
     rounds = {name: [] for name in starters}
     for name in list(starters) * ROUNDS:
         with bench() as graph:
             child = starters[name](graph)
             rounds[name].append(cost(graph, child, seconds))
             child.stop(signal.SIGKILL)
-    ours = np.median(rounds["robocn"], axis=0)[0]
+    ours = np.array(rounds["robocn"])[:, 0]
     for name, results in rounds.items():
         tick, rate = np.median(results, axis=0)
+        least, ratio, most = np.percentile(ours / np.array(results)[:, 0], [0, 50, 100])
         print(
             f"{name:7} {tick * 1e6:5.0f} µs a tick, {tick * rate:4.0%} of a core at {rate:.0f} Hz; "
-            f"robocn takes {ours / tick:.2f} times that"
+            f"robocn takes {ratio:.2f} times that ({least:.2f} to {most:.2f})"
         )
 
 

@@ -15,3 +15,9 @@ Quaternion = tuple[float, float, float, float]
 
 GRAVITY = 9.81
 """m/s², the value that Pinocchio and MuJoCo use."""
+
+
+def within(values: Floats, low: Floats, high: Floats) -> Floats:
+    """As `clip`, whose Python wrapper costs more than the work on a tick's small arrays."""
+    inside: Floats = np.minimum(np.maximum(values, low), high)
+    return inside

@@ -34,6 +34,23 @@ def rotated(orientation: Quaternion, vector: Sequence[float]) -> Vector3:
     return a + w * p + y * r - z * q, b + w * q + z * p - x * r, c + w * r + x * q - y * p
 
 
+def times(first: Quaternion, second: Quaternion) -> Quaternion:
+    """The Hamilton product: turn by `second`, and then by `first`."""
+    (ax, ay, az, aw), (bx, by, bz, bw) = first, second
+    return (
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+        aw * bw - ax * bx - ay * by - az * bz,
+    )
+
+
+def inverse(orientation: Quaternion) -> Quaternion:
+    """Of a unit quaternion."""
+    x, y, z, w = orientation
+    return -x, -y, -z, w
+
+
 def to_quaternion(rotation: Floats) -> Quaternion:
     """The inverse of `to_matrix`, up to the quaternion's sign."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()

@@ -10,10 +10,17 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros import stability
-from robocn_ros.core.arrays import GRAVITY, Floats, Vector3
+from robocn_ros.core.arrays import GRAVITY, Floats, Quaternion, Vector3
 from robocn_ros.core.geometry import convex_hull, signed_distance
 from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
-from robocn_ros.core.rotations import to_matrix, to_quaternion, turn_between
+from robocn_ros.core.rotations import (
+    inverse,
+    rotated,
+    times,
+    to_matrix,
+    to_quaternion,
+    turn_between,
+)
 from robocn_ros.core.state import NO_SUPPORT, Behaviour, Foot, RobotState, State
 from robocn_ros.estimation.echo import EchoDetector
 from robocn_ros.estimation.foot_forces import RotorModel
@@ -34,7 +41,6 @@ _TIP_ANGLE_PERIOD = 0.045  # s: it costs a fifth of the estimate
 # of walking, and the gyro.
 _DRIFT, _TILT, _HEADING, _SPIN = 0.03, 0.005, 0.002, 0.02
 _DOWN = (Behaviour.FALLEN, Behaviour.GET_UP)
-_GRAVITY = np.array([0.0, 0.0, GRAVITY])
 _ROLLING = np.array([[0.0, -1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 0.0]])  # ω × z
 
 
@@ -74,7 +80,7 @@ class LegInertialOdometry:
     ) -> None:
         assert last.motors is not None
         self._robot, self._legs = robot, LegKinematics(robot)
-        self._mount = mount.rotation.T.copy()
+        self._mount = to_quaternion(mount.rotation)
         self._lever = mount.translation.copy() if mount.translation.any() else None
         self._radii = [leg.radius for leg in robot.legs]
         self._radius_column = np.array(self._radii)[:, None]
@@ -85,7 +91,7 @@ class LegInertialOdometry:
         self._echo = EchoDetector(robot, last.motors.positions)
         self._landed_for = [math.inf] * len(robot.legs)
         self._filter: BaseFilter | None = None
-        self._to_odom = np.eye(3)
+        self._to_odom: Quaternion = (0.0, 0.0, 0.0, 1.0)
         self._joints = JointReading(-math.inf, last.joint_positions)
         self._speeds: Floats = np.zeros(len(robot.stance))
         self._footholds = [last.ground_height] * len(robot.legs)
@@ -101,21 +107,23 @@ class LegInertialOdometry:
         sensed = self._without_echo(dt, self._without_padding(sensed), last)
         self._take_joints(time, dt, sensed.joints, last)
         rotation = self._take_attitude(imu, last)
-        spin, felt = np.dot((imu.angular_velocity, imu.acceleration), self._mount)
-        motion = np.concatenate([(0.0, 0.0, 0.0), spin, self._speeds])
+        spin, felt = (
+            rotated(self._mount, imu.angular_velocity),
+            rotated(self._mount, imu.acceleration),
+        )
+        motion = np.array([0.0, 0.0, 0.0, *spin, *self._speeds.tolist()])
         acceleration = None
         if any(imu.acceleration) and time - imu.stamp < _OLDEST_ACCELERATION:
-            acceleration = rotation.dot(felt) - _GRAVITY
+            x, y, z = rotated(self._orientation, felt)
+            acceleration = np.array([x, y, z - GRAVITY])
 
         twists = legs.jacobians.dot(motion)
         rolling = self._rolling(twists[:, 3:])
         strides = rolling - twists[:, :3]
         climb = 0.0 if self._filter is None else float(self._filter.state[1, 2])
         heights = [
-            last.base_position[2] + z - radius - ground
-            for z, radius, ground in zip(
-                legs.feet[:, 2].tolist(), self._radii, self._footholds, strict=True
-            )
+            last.base_position[2] + z - self._radii[leg] - self._footholds[leg]
+            for leg, (_, _, z) in enumerate(legs.feet.tolist())
         ]
         own = np.zeros(3) if acceleration is None else acceleration.dot(rotation)
         climbs = [climb - z for z in strides[:, 2].tolist()]
@@ -166,15 +174,15 @@ class LegInertialOdometry:
 
     def _take_attitude(self, imu: ImuReading, last: State) -> Floats:
         """Bring the kinematics up to date, and return the root link's rotation in odom."""
-        rotation = to_matrix(imu.orientation).dot(self._mount)
+        attitude = times(imu.orientation, inverse(self._mount))
         if self._filter is None:
-            turn = turn_between(rotation, to_matrix(last.base_orientation))
-            self._to_odom = pin.rpy.rpyToMatrix(0.0, 0.0, turn)
-        in_odom: Floats = self._to_odom.dot(rotation)
-        (x, y, z, w), (a, b, c, d) = to_quaternion(in_odom), last.base_orientation
-        self._orientation = (x, y, z, w) if a * x + b * y + c * z + d * w >= 0 else (-x, -y, -z, -w)
+            half = turn_between(to_matrix(attitude), to_matrix(last.base_orientation)) / 2
+            self._to_odom = (0.0, 0.0, math.sin(half), math.cos(half))
+        (x, y, z, w), (a, b, c, d) = times(self._to_odom, attitude), last.base_orientation
+        length = math.copysign(math.hypot(x, y, z, w), a * x + b * y + c * z + d * w)
+        self._orientation = x / length, y / length, z / length, w / length
         self._legs.update(self._orientation, self._joints.positions)
-        return in_odom
+        return to_matrix(self._orientation)
 
     def _planned(self, dt: float, last: State) -> list[bool]:
         self._landed_for = [
@@ -200,7 +208,7 @@ class LegInertialOdometry:
         self,
         dt: float,
         rotation: Floats,
-        spin: Floats,
+        spin: Vector3,
         acceleration: Floats | None,
         strides: Floats,
         rolling: Floats,
@@ -211,7 +219,10 @@ class LegInertialOdometry:
         lever: Floats | float = 0.0
         swing: Floats | float = 0.0
         if self._lever is not None:
-            lever, swing = rotation.dot(self._lever), rotation.dot(pin.skew(spin).dot(self._lever))
+            lever, swing = (
+                rotation.dot(self._lever),
+                rotation.dot(pin.skew(np.array(spin)).dot(self._lever)),
+            )
             feet, strides = feet - lever, strides + swing
         if self._filter is None:
             start = np.array(last.base_position) + lever
@@ -253,7 +264,7 @@ class LegInertialOdometry:
             self.stall.update(dt, 0j, 0j, 0j, 0j, 1.0)
             return
         # The reference's velocity is in the root link's frame, which is all but this one's.
-        intended = complex(*state.rotation.dot(last.reference.linear_velocity)[:2].tolist())
+        intended = complex(*rotated(self._orientation, last.reference.linear_velocity)[:2])
         felt = 0j if acceleration is None else complex(*acceleration[:2].tolist()) / GRAVITY
         self.stall.update(dt, intended, made, self._contacts.level, felt, self._contacts.carried)
 

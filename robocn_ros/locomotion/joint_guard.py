@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from robocn_ros.core.arrays import Floats
+from robocn_ros.core.arrays import Floats, within
 from robocn_ros.core.measurement import Measurement
 from robocn_ros.locomotion.easing import ease
 from robocn_ros.model.robot import Robot
@@ -66,16 +66,14 @@ class JointGuard:
 
     def within_range(self, wanted: Floats) -> Floats:
         """The nearest positions inside the joints' ranges."""
-        inside: Floats = np.minimum(np.maximum(wanted, self._lower), self._upper)
-        return inside
+        return within(wanted, self._lower, self._upper)
 
     def within_speed(self, wanted: Floats, dt: float) -> Floats:
         """The nearest positions that the joints can reach in `dt` from the last ones."""
         if self._last is not None:
             if dt != self._period:
                 self._period, self._reach = dt, self._speed * dt
-            if np.count_nonzero(abs(wanted - self._last) > self._reach):
-                wanted = wanted.clip(self._last - self._reach, self._last + self._reach)
+            wanted = within(wanted, self._last - self._reach, self._last + self._reach)
         self._last = wanted
         return wanted
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.arrays import GRAVITY, Floats
+from robocn_ros.core.arrays import GRAVITY, Floats, Vector3, within
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import Decision, MotorCommand
@@ -80,10 +80,8 @@ class ServoActuation(Actuation):
         self._feet = self._legs.feet
         self._velocity = self._acceleration = 0j
         self._com_height, self._trim = build.com_height, 0.0
-        self._rolling = np.array(
-            [(1 - r / build.size, 1 - r / build.size, 1.0) for r in build.radii]
-        )
-        self._moving = (np.zeros(3), np.zeros(3))
+        self._moving: tuple[Vector3, Vector3] = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+        self._most_sag = np.full(len(stiffness), _LARGEST_SAG)
         self._low = 0.0
         self._past_loads = DelayLine(np.array([foot.load for foot in last.reference.feet]))
         self._first_rates, self._age = last.reference.joint_velocities.copy(), 0.0
@@ -93,59 +91,73 @@ class ServoActuation(Actuation):
 
     def reckoned(self, sensed: Sensed, dt: float) -> Sensed:
         """Where the body is `dt` after `sensed`, if it has moved as it was told to."""
-        velocity, spin = self._moving
+        velocity, spin = np.array(self._moving)
         com = sensed.com + complex(*velocity[:2]) * dt
         rotation = pin.exp3(spin * dt).dot(sensed.rotation)
         return Sensed(sensed.state, com, sensed.position + velocity * dt, rotation, velocity, spin)
 
-    def _ahead(self, sensed: Sensed) -> Floats:
-        ahead: Floats = sensed.position + sensed.velocity * (_LEAD, _LEAD, 0.0)
-        return ahead
-
     def touches(self, sensed: Sensed, stepper: Stepper) -> list[Touch]:
-        feet = self._ahead(sensed) + self._feet.dot(sensed.rotation.T)
-        return [Touch(foot) for foot in feet.tolist()]
+        (x, y, z), (vx, vy, _) = sensed.position.tolist(), sensed.velocity.tolist()
+        self._ahead = x, y, z = x + vx * _LEAD, y + vy * _LEAD, z
+        self._level_feet = self._feet.dot(sensed.rotation.T).tolist()
+        return [Touch((x + fx, y + fy, z + fz)) for fx, fy, fz in self._level_feet]
 
     def command(
         self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper
     ) -> MotorCommand:
         build, legs, rotation = self._build, self._legs, sensed.rotation
         legs.update(to_quaternion(rotation), self.joints)
-        feet = self._feet.dot(rotation.T)
-        places = [complex(x, y) for x, y, _ in (feet - legs.com).tolist()]
+        com = legs.com.tolist()
+        places = [complex(x - com[0], y - com[1]) for x, y, _ in self._level_feet]
         push = self._sway(dt, sensed, body, stepper, places)
-        self._moving = velocity, spin = self._twist(dt, sensed, body, stepper.alarm)
-        rolled = velocity * self._rolling
-        feet -= (rolled + (feet - legs.com).dot(pin.skew(spin * (1.0, 1.0, build.skid)).T)) * dt
-        ahead = self._ahead(sensed)
-        for leg, step in enumerate(stepper.steps):
-            if step.contact is not Contact.STANCE or not step.since:
-                feet[leg] = (step.place.real, step.place.imag, step.height) - ahead
-        shoulders = build.shoulders.dot(rotation.T)
-        feet = shoulders + [within_reach(build, *arm) for arm in (feet - shoulders).tolist()]
+        self._moving = self._twist(dt, sensed, body, stepper.alarm)
+        feet = np.array(self._moved_feet(dt, rotation, com, stepper))
         self._feet = feet.dot(rotation)
 
         most = build.robot.speed * dt
-        before, moves = self.joints, legs.joint_rates(feet - legs.feet).clip(-most, most)
-        self.joints = (before + moves).clip(build.lower, build.upper)
+        before, moves = self.joints, within(legs.joint_rates(feet - legs.feet), -most, most)
+        self.joints = within(before + moves, build.lower, build.upper)
         build.robot.couple(self.joints)
         self.rates = (self.joints - before) / dt
 
         hanging = pin.computeGeneralizedGravity(legs.model, self._data, legs.configuration)
-        force = np.array([push.real, push.imag, 1.0]) * self._weight
-        carrying = np.dot(self.loads, force.dot(legs.driven))
+        x, y, z = push.real * self._weight, push.imag * self._weight, self._weight
+        forces = np.array([load * part for load in self.loads for part in (x, y, z)])
+        carrying = forces.dot(legs.driven.reshape(len(forces), -1))
         self.torques = legs.at_motors(hanging[6:]) - carrying
         if self._impedance is not None:
             return self._for_torque_motors(dt, *self._impedance)
         sag = self.torques * self._give
         if self.measured and isinstance(sensed.state, LegEstimate):
             self._learn(dt, sensed.state, sag)
-        sag = (sag * self._fit.scale).clip(-_LARGEST_SAG, _LARGEST_SAG)
+        sag = within(sag * self._fit.scale, -self._most_sag, self._most_sag)
         lead = self._lag * self.rates
         sag += self._lead * lead if self.measured else _UNMEASURED_LEAD * lead + self._held_back(dt)
         self._sag = self._sag + (sag - self._sag) * (dt / (dt + _SAG_LAG))
         self._sent = self._guard.limit(self.joints + self._sag, dt)
         return MotorCommand.for_servos(self._sent, self._gains)
+
+    def _moved_feet(
+        self, dt: float, rotation: Floats, com: list[float], stepper: Stepper
+    ) -> list[Vector3]:
+        """Where each foot should be after `dt`, in level axes about the root link."""
+        build, (ox, oy, oz), (cx, cy, cz), feet = self._build, self._ahead, com, []
+        (vx, vy, vz), (wx, wy, wz) = self._moving
+        wz *= build.skid
+        shoulders = build.shoulders.dot(rotation.T).tolist()
+        for leg, step in enumerate(stepper.steps):
+            if step.contact is Contact.STANCE and step.since:
+                (x, y, z), unrolled = self._level_feet[leg], 1.0 - build.radii[leg] / build.size
+                ax, ay, az = x - cx, y - cy, z - cz
+                x -= (vx * unrolled + wy * az - wz * ay) * dt
+                y -= (vy * unrolled + wz * ax - wx * az) * dt
+                z -= (vz + wx * ay - wy * ax) * dt
+            else:
+                x, y, z = step.place.real - ox, step.place.imag - oy, step.height - oz
+            sx, sy, sz = shoulders[leg]
+            x, y, z = within_reach(build, x - sx, y - sy, z - sz)
+            feet.append((sx + x, sy + y, sz + z))
+        return feet
 
     def _learn(self, dt: float, state: LegEstimate, sag: Floats) -> None:
         """Fit the feedforward to the servos. Both fits are too slow to ring with their delay."""
@@ -202,7 +214,7 @@ class ServoActuation(Actuation):
 
     def _twist(
         self, dt: float, sensed: Sensed, body: BodyTarget, alarm: float
-    ) -> tuple[Floats, Floats]:
+    ) -> tuple[Vector3, Vector3]:
         """How the body should move over the feet that are down, in odom."""
         beat, velocity = self._build.beat, self._travel
         low = body.height + _ALARM_RISE * self._build.size * alarm - float(sensed.position[2])
@@ -210,5 +222,5 @@ class ServoActuation(Actuation):
         climb = body.climb + self._low * min(_RISING / beat, _QUICKEST)
         turned = pin.log3(body.rotation.dot(sensed.rotation.T))
         levelling = min(_LEVELLING / beat, _QUICKEST) * (1.0 + _ALARM_LEVELLING * alarm)
-        spin = body.spin + turned * levelling
-        return np.array([velocity.real, velocity.imag, climb]), spin
+        wx, wy, wz = (body.spin + turned * levelling).tolist()
+        return (velocity.real, velocity.imag, climb), (wx, wy, wz)

@@ -14,7 +14,7 @@ from typing import TypeVar
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.arrays import GRAVITY, Floats, Vector3
+from robocn_ros.core.arrays import GRAVITY, Floats, Vector3, within
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.state import Level, MotorCommand, Notice, RobotState
 from robocn_ros.estimation.odometry import LegEstimate
@@ -115,9 +115,9 @@ class TorqueActuation(Actuation):
         assert isinstance(state, LegEstimate)
         legs = state.kinematics
         wanted = legs.joint_rates(self._feet(dt, sensed, state, stepper))
-        moves, rates, gains = np.minimum(np.maximum(wanted, self._least), self._most)
+        moves, rates, gains = within(wanted, self._least, self._most)
         goals = state.joint_positions + moves
-        self.joints = np.minimum(np.maximum(goals, self._lower), self._upper)
+        self.joints = within(goals, self._lower, self._upper)
         swinging = stiff = legs.joints_of(
             [step.contact is not Contact.STANCE for step in stepper.steps]
         )
@@ -131,7 +131,7 @@ class TorqueActuation(Actuation):
         needed = pin.rnea(legs.model, self._data, legs.configuration, state.motion, change)
         torques = legs.at_motors(needed[6:]) + state.rotors.torques(gains, self.rates)
         torques -= self._from_ground(state, needed[:6], torques, stepper)
-        self.torques = np.minimum(np.maximum(torques, self._least_effort), robot.effort)
+        self.torques = within(torques, self._least_effort, robot.effort)
 
         kp, kd = self._kp, self._kd
         if urgency := stepper.urgency:

@@ -6,10 +6,8 @@ import cmath
 import math
 from typing import cast
 
-import numpy as np
-
 from robocn_ros.core.geometry import convex_hull, signed_distance
-from robocn_ros.core.rotations import to_quaternion
+from robocn_ros.core.rotations import inverse, rotated, to_quaternion
 from robocn_ros.core.state import NO_SUPPORT, Decision, Foot, Level, Notice, Reference, State
 from robocn_ros.locomotion.command import BodyPose, Command, Mode, Twist
 from robocn_ros.locomotion.envelope.envelope import Envelope
@@ -220,14 +218,14 @@ class ReactiveWalker(Motion):
         com, pressure = (body.place.real, body.place.imag), (zmp.real, zmp.imag)
         root = body.place + complex(*sensed.position[:2].tolist()) - sensed.com
         under = root - self._body.lean
-        moving = (body.velocity.real, body.velocity.imag, body.climb)
-        linear, angular = np.array([moving, body.spin]).dot(body.rotation).tolist()
+        orientation = to_quaternion(body.rotation)
+        back = inverse(orientation)
         return Reference(
             time=time,
             base_position=(root.real, root.imag, body.height),
-            base_orientation=to_quaternion(body.rotation),
-            linear_velocity=tuple(linear),
-            angular_velocity=tuple(angular),
+            base_orientation=orientation,
+            linear_velocity=rotated(back, (body.velocity.real, body.velocity.imag, body.climb)),
+            angular_velocity=rotated(back, body.spin.tolist()),
             footprint=(under.real, under.imag, self._body.heading),
             joint_positions=actuation.joints,
             joint_velocities=actuation.rates,

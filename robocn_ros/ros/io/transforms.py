@@ -14,8 +14,8 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 
 from robocn_ros.config.machine_settings import MachineSettings
-from robocn_ros.core.arrays import Floats, Quaternion
-from robocn_ros.core.rotations import rotated
+from robocn_ros.core.arrays import Floats
+from robocn_ros.core.rotations import inverse, rotated, times
 from robocn_ros.core.state import State
 from robocn_ros.model.description import Joint
 from robocn_ros.model.robot import Robot
@@ -89,9 +89,9 @@ class Transforms:
             numbers = (factors.T[:, None] @ self._terms).ravel().tolist()
         if self._has_footprint:
             (x, y, heading), (px, py, pz) = state.footprint, state.base_position
-            back = _inverse(state.base_orientation)
+            back = inverse(state.base_orientation)
             numbers += rotated(back, (x - px, y - py, state.ground_height - pz))
-            numbers += _times(back, (0.0, 0.0, math.sin(0.5 * heading), math.cos(0.5 * heading)))
+            numbers += times(back, (0.0, 0.0, math.sin(0.5 * heading), math.cos(0.5 * heading)))
         if with_odom:
             numbers += (*state.base_position, *state.base_orientation)
             self._with_odom.publish(stamp, numbers)
@@ -126,19 +126,5 @@ def _terms(joint: Joint) -> Floats:
     if joint.kind == "prismatic":
         terms[0, 3:], terms[1, :3] = rotation, rotated(rotation, (ax, ay, az))
     else:
-        terms[2, 3:], terms[3, 3:] = rotation, _times(rotation, (ax, ay, az, 0.0))
+        terms[2, 3:], terms[3, 3:] = rotation, times(rotation, (ax, ay, az, 0.0))
     return terms
-
-
-def _times(a: Quaternion, b: Quaternion) -> Quaternion:
-    (ax, ay, az, aw), (bx, by, bz, bw) = a, b
-    return (
-        aw * bx + ax * bw + ay * bz - az * by,
-        aw * by - ax * bz + ay * bw + az * bx,
-        aw * bz + ax * by - ay * bx + az * bw,
-        aw * bw - ax * bx - ay * by - az * bz,
-    )
-
-
-def _inverse(q: Quaternion) -> Quaternion:
-    return -q[0], -q[1], -q[2], q[3]
