@@ -77,7 +77,9 @@ def test_a_sample_of_the_table(setup_of, name, control, challenge, size):
 @pytest.mark.parametrize(
     ("name", "control", "challenge", "size", "seed"),
     [
-        pytest.param("solo12", "position", "kerb", 0.18, 21, id="both feet skid as one meets a kerb"),
+        pytest.param(
+            "solo12", "position", "kerb", 0.18, 21, id="both feet skid as one meets a kerb"
+        ),
         pytest.param("anymal_c", "torque", "kick", 1.0, 1012, id="a kick drags the lighter foot"),
         pytest.param("go2", "torque", "kick", 1.4, 44, id="a kick as the body drops"),
         pytest.param("hyq", "torque", "kerb", 0.2, 1005, id="a foot slides back off an edge"),
@@ -153,6 +155,21 @@ def test_servos_that_lag_more_than_was_thought_are_not_taken_for_a_wall(
     trial = walk(setup_of("walker", "position"), 5, speed, stiffness_error=stiffness_error)
     assert first_told(trial, "blocked") == math.inf
     assert trial.between(3, 5).speed == pytest.approx(speed, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"), [("narrow_dog", {}), slow("solo12", {"joint_speed": 6})]
+)
+def test_servos_that_cannot_keep_up_slow_the_robot_and_say_so(setup_of, name, settings):
+    trial = walk(setup_of(name, "position", **settings), 5, 9.0, stiffness_error=-0.5)
+    assert not trial.fell and first_told(trial, "by servos that fall behind") < 2.5
+    assert trial.between(3, 5).speed > 0.2
+
+
+@pytest.mark.slow
+def test_a_shove_that_runs_a_hip_to_its_stop_does_not_vault_the_body_over(setup_of):
+    shoves = [{"kick": 2.9, "kick_heading": 1.57, "kick_time": 1.0 + 0.08 * n} for n in range(4)]
+    assert not any(walk(setup_of("hyq", "torque"), 3, 0.4, **shove).fell for shove in shoves)
 
 
 def reporting(change):
@@ -298,8 +315,11 @@ def test_it_walks_where_its_model_is_wrong(setup_of, name, control, speed, condi
 @pytest.mark.slow
 @pytest.mark.parametrize("condition", [{"kick": 0.8}, {"terrain": "kerb", "terrain_height": 0.04}])
 def test_with_no_joint_feedback_it_takes_a_shove_and_a_kerb(setup_of, condition):
-    trial = walk(setup_of("walker", "position"), 14, 0.12, senses="pwm", **condition)
-    assert not trial.fell and trial.between(4, 14).speed == pytest.approx(0.12, rel=0.25)
+    setup = setup_of("walker", "position")
+    trials = [walk(setup, 14, 0.12, senses="pwm", seed=seed, **condition) for seed in range(3)]
+    assert not any(trial.fell for trial in trials)
+    speed = np.mean([trial.between(4, 14).speed for trial in trials])
+    assert speed == pytest.approx(0.12, rel=0.25)
 
 
 @pytest.mark.parametrize(

@@ -166,6 +166,19 @@ def test_an_imu_without_an_orientation_is_passed_on_with_zeros():
     assert (imu.orientation, imu.angular_velocity) == ((0, 0, 0, 0), (0, 0, 0.5))
 
 
+def test_a_whole_joint_state_in_any_order_is_kept_when_the_next_is_a_part():
+    node, values = Mock(), np.arange(len(NAMES)) / 100
+    sensors = Sensors(node, ROBOT, lambda: 0.0)
+    hear = node.subscribe.call_args_list[0].args[2]
+    backward = [*values[::-1].tolist(), 9.0]
+    hear(JointState(name=[*NAMES[::-1], "gripper"], position=backward, effort=backward))
+    whole = sensors.measurement().joints
+    assert whole.velocities is None and whole.efforts.tolist() == values.tolist()
+    hear(JointState(name=NAMES[:2], position=[math.nan, 0.5]))
+    assert sensors.measurement().joints.positions.tolist() == [0.0, 0.5, *values[2:]]
+    assert whole.positions.tolist() == values.tolist()
+
+
 def test_no_joint_is_lost_when_each_has_a_publisher_and_the_node_is_busy(graph):
     def subscribe(kind, topic, callback, qos=1):
         graph.node.create_subscription(kind, topic, callback, qos)
