@@ -215,7 +215,7 @@ class LegInertialOdometry:
         last: State,
     ) -> tuple[Floats, Floats]:
         """The root link's position and velocity. The filter follows the IMU's own point."""
-        feet, planted = self._legs.feet, self._contacts.planted
+        feet, planted, forces = self._legs.feet, self._contacts.planted, self._contacts.forces
         lever: Floats | float = 0.0
         swing: Floats | float = 0.0
         if self._lever is not None:
@@ -234,9 +234,10 @@ class LegInertialOdometry:
         if skidding or self.stall.lifted or (last.behaviour in _DOWN and not any(planted)):
             # The legs' motion is then not the body's, which is taken to be still.
             rolling, strides, planted = rolling - strides, 0.0 * strides, [True] * len(planted)
+            forces = [(0j, 1.0 / len(planted))] * len(planted)
         if dt > 0.0:
             legs = feet, strides, rolling, planted
-            self._filter.update(dt, acceleration, *legs, self._measured, self._contacts.forces)
+            self._filter.update(dt, acceleration, *legs, self._measured, forces)
         return self._filter.state[0] - lever, self._filter.state[1] - swing
 
     def _keep_floor(self, state: RobotState, dt: float) -> None:

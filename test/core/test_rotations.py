@@ -6,7 +6,14 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
-from robocn_ros.core.rotations import inverse, rotated, times, to_matrix, to_quaternion, turn_between
+from robocn_ros.core.rotations import (
+    inverse,
+    rotated,
+    times,
+    to_matrix,
+    to_quaternion,
+    turn_between,
+)
 
 
 def test_a_quaternion_is_in_ros_order_and_its_length_does_not_matter():

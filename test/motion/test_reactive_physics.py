@@ -225,6 +225,19 @@ def test_once_its_servos_carry_nothing_it_says_that_it_is_lifted(setup_of):
     assert 1.0 < first_told(walk(setup_of("walker", "position"), 3, 0.0, hanging), "lifted") < 3.0
 
 
+def test_a_lifted_robot_soon_forgets_a_wrong_velocity(setup_of):
+    hanging = reporting(lambda joints, run: repeated(joints, run) if run.time > 1 else joints)
+
+    def operator(run):
+        hanging(run)
+        if 2.995 < run.time < 3.005:
+            run.loop._estimator._odometry._filter.state[1, 0] = 1.5
+
+    trial = walk(setup_of("walker", "position"), 3.05, 0.0, operator)
+    assert first_told(trial, "lifted") < 2.9
+    assert abs(beliefs(trial)[-1].linear_velocity[0]) < 0.05
+
+
 @pytest.mark.parametrize("rise", [0.5, -0.5])
 def test_it_stops_before_a_wall_or_a_drop_on_the_map(setup_of, rise):
     def operator(run):

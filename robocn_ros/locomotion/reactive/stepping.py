@@ -314,7 +314,7 @@ class Stepper:
         swinging = [step for step in self.steps if step.contact is Contact.SWING]
         landing = all(step.through >= lead for step in swinging)
         flight = max(((1.0 - step.through) * step.duration for step in swinging), default=0.0)
-        short = flight < self._build.longest_flight
+        short = flight <= self._build.longest_flight
         for leg, (step, touch) in enumerate(zip(self.steps, touches, strict=True)):
             is_spent = (touch.stretch > _STRETCHED and landing) or (touch.at_stop and short)
             if is_spent and step.contact is not Contact.SWING:

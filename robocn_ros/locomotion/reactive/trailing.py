@@ -60,7 +60,8 @@ class TrailingFeet:
         kept = 1.0 - self._slowing
         cause = "a foot that has stumbled" if self._build.torque else "servos that fall behind"
         notice = Notice(Level.WARN, "limit", f"cmd_vel is scaled to {kept:.0%} by {cause}", cause)
-        return Twist(*(part * kept for part in twist)), [notice] * (self._slowing > _NOTICEABLE)
+        notices = [notice] if self._slowing > _NOTICEABLE else []
+        return Twist(*(part * kept for part in twist)), notices
 
     def _behind(self, feet: Sequence[Foot], travel: Travel) -> list[float]:
         """How far each foot is behind its home, along the way that the body is told to go."""
