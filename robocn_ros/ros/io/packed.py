@@ -64,7 +64,7 @@ class PackedPublisher:
         return f"{len(text)}s", 1 + count + len(self._constants)
 
     def publish(self, stamp: Time, numbers: Sequence[float]) -> None:
-        """Send what `build(stamp, numbers)` would have made, if anything is or was just subscribed."""
+        """Send what `build(stamp, numbers)` would have made, while anything is subscribed."""
         self._unasked -= 1
         if self._unasked < 0 and self._listeners():
             self._unasked = _ASK_EVERY
