@@ -41,6 +41,7 @@ _FRICTION, _DARED_FRICTION = 0.46, 0.15  # more in a shove, when a slip is the l
 _LARGEST_MOVE = 0.6  # rad
 _SOON = 0.03  # s
 _IDLE = 0.2  # of the weight
+_LAGGING, _FLAT_OUT = 0.03, 0.95  # of the hip height, and of a joint's speed
 _FAILED = Notice(Level.WARN, "force qp", "the force QP failed: the weight is shared evenly instead")
 
 _Axis = TypeVar("_Axis", float, complex)
@@ -86,21 +87,32 @@ class TorqueActuation(Actuation):
         self._extra_weight = 0.0
         self._jacobians: Floats | None = None
         self.loads = [0.0] * len(self._build.radii)
+        self._outrun = [False] * len(self.loads)
 
     def touches(self, sensed: Sensed, stepper: Stepper) -> list[Touch]:
         build, touches = self._build, []
         ahead = sensed.position + sensed.velocity * _LEAD
         self._shoulders = (build.shoulders.dot(sensed.rotation.T) + ahead).tolist()
         stops = self._at_stops(sensed.state) if stepper.haste else [False] * len(self.loads)
-        for foot, step, load, shoulder, stopped in zip(
-            sensed.state.feet, stepper.steps, self.loads, self._shoulders, stops, strict=True
-        ):
-            # A foot that is given no load cannot be told from one in the air.
-            idle = step.contact is Contact.STANCE and load < _IDLE
-            snag = step.place - complex(*foot.position[:2])
-            stretch = math.dist(shoulder, foot.position) / build.reach
-            touches.append(Touch(foot.position, foot.contact, snag, stretch, idle, stopped))
+        for leg, (foot, step) in enumerate(zip(sensed.state.feet, stepper.steps, strict=True)):
+            if step.contact is Contact.STANCE:
+                # A foot that is given no load cannot be told from one in the air.
+                idle, snag, self._outrun[leg] = self.loads[leg] < _IDLE, 0j, False
+            else:
+                idle, snag = False, self._snag(leg, step.place, sensed.state)
+            stretch = math.dist(self._shoulders[leg], foot.position) / build.reach
+            touches.append(Touch(foot.position, foot.contact, snag, stretch, idle, stops[leg]))
         return touches
+
+    def _snag(self, leg: int, place: complex, state: RobotState) -> complex:
+        """How far a foot lags. Once its curve has outrun a joint, that is no sign of a stumble."""
+        robot, lag = self._build.robot, place - complex(*state.feet[leg].position[:2])
+        if abs(lag) > _LAGGING * self._build.size and not self._outrun[leg]:
+            self._outrun[leg] = any(
+                abs(state.joint_velocities[joint]) > _FLAT_OUT * robot.speed[joint]
+                for joint in robot.legs[leg].joints
+            )
+        return 0j if self._outrun[leg] else lag
 
     def _at_stops(self, state: RobotState) -> list[bool]:
         """Which legs are about to run a hip joint against its stop."""
