@@ -83,6 +83,8 @@ def test_a_sample_of_the_table(setup_of, name, control, challenge, size):
         pytest.param("anymal_c", "torque", "kick", 1.0, 1012, id="a kick drags the lighter foot"),
         pytest.param("go2", "torque", "kick", 1.4, 44, id="a kick as the body drops"),
         pytest.param("hyq", "torque", "kerb", 0.2, 1005, id="a foot slides back off an edge"),
+        pytest.param("anymal_c", "torque", "tracking", 0.7, 918768, id="joints at full speed"),
+        pytest.param("anymal_c", "torque", "stop", 0.5, 918765, id="a stop at full joint speed"),
     ],
 )
 def test_hard_cases_of_the_table(setup_of, name, control, challenge, size, seed):
