@@ -85,6 +85,8 @@ def test_a_sample_of_the_table(setup_of, name, control, challenge, size):
         pytest.param("hyq", "torque", "kerb", 0.2, 1005, id="a foot slides back off an edge"),
         pytest.param("anymal_c", "torque", "tracking", 0.7, 918768, id="joints at full speed"),
         pytest.param("anymal_c", "torque", "stop", 0.5, 918765, id="a stop at full joint speed"),
+        pytest.param("hyq", "torque", "stop", 0.5, 911552, id="a step home from off the diagonal"),
+        pytest.param("b1", "torque", "stop", 0.5, 911555, id="a stop that lands fast"),
     ],
 )
 def test_hard_cases_of_the_table(setup_of, name, control, challenge, size, seed):

@@ -94,7 +94,7 @@ class BodyPlanner:
             self._place += (home - self._place) * min(1.0, dt / build.beat)
         if stopping:
             # A robot that is stopping stays where it gets to, and does not step back.
-            self._place += (place - self._place) * letting_go
+            self._place += (place + stepper.shift - self._place) * letting_go
         leash = _LEASH + _RUNNING_LEASH * build.torque * abs(wanted) / build.speed
         self._place = place + shortened(self._place - place, leash * build.size)
 

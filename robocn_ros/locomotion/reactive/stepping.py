@@ -31,8 +31,11 @@ _STOPPING_CATCH = 0.6  # The ground forces brake too, so the whole gain would ov
 _STOPPING_HURRY, _STOPPING_LIFT = 0.29, 0.67
 # Two feet can brake only along their line, which throws the body aside. So the last of a stop,
 # between these speeds, is made on all the feet, for at most this long.
-_LAST_SPEED, _LAST_BRAKING = (0.03, 0.2), 0.6
+_LAST_SPEED, _LAST_BRAKING = (0.03, 0.26), 0.85
 _STOPPED = 0.05
+# The steps home that follow would rock a body that stands off the line of the other two feet. Past
+# this speed of rocking it first moves over, for at most this long, aiming this many times as far.
+_ROCKING, _LONGEST_SHIFT, _SHIFT_GAIN = 0.035, 1.5, 2.5
 _DIAGONAL = 0.7
 _SLUGGISH, _PLAIN_CATCH = (1.3, 2.0), 0.4  # swings too long to balance by, and the gain then
 _SERVO_BRISK = (0.14, 0.4)
@@ -111,6 +114,7 @@ class Stepper:
         shove: From 0 near the wanted velocity to 1 when thrown far from it.
         urgency: The same, and 1 in the steps of a stop.
         alarm: On servos, the same for a smaller error. It fades slowly.
+        shift: How the body should move over its feet before the next ones lift.
         least_lift, slope, map: Set these: the user's `lift`, and what is known of the ground.
         shortening: Set this: from 0 to 1, how far to cut the stance of a trot toward its swing.
     """
@@ -123,7 +127,7 @@ class Stepper:
         ]
         self.stepping = False
         self.phase = self.wary = self.haste = self.least_lift = self.shortening = 0.0
-        self.duty, self.agility, self.slope = 1.0, 1.0, 0j
+        self.duty, self.agility, self.slope, self.shift = 1.0, 1.0, 0j, 0j
         self.map: MapReader | None = None
         self._schedule: GaitSchedule | None = None
         self.swing = self.stance = self._lift = 1.0
@@ -144,18 +148,14 @@ class Stepper:
         touches: Sequence[Touch],
     ) -> None:
         """Move on by `dt`. Steps are begun only while they are `wanted`."""
-        self.wary = max(self.wary - dt, 0.0)
+        self.wary, self.shift = max(self.wary - dt, 0.0), 0j
         self._time(dt, schedule, travel)
         if wanted and (not self.stepping or schedule is not self._schedule):
             self._join(schedule, travel, touches)
         if self.stepping:
             self._run_clock(dt, wanted, travel, touches)
         down = [step.place for step in self.steps if step.contact is Contact.STANCE]
-        self._line = None
-        if len(down) == 2:
-            normal = 1j * (down[1] - down[0]) / (abs(down[1] - down[0]) + 1e-9) or 1j
-            away, speed = (travel.place - down[0]) / normal, travel.velocity / normal
-            self._line = normal, away.real, speed.real * self._build.beat
+        self._line = self._line_of(down, travel)
         for leg, (step, touch) in enumerate(zip(self.steps, touches, strict=True)):
             step.since += dt
             if step.contact is Contact.SWING:
@@ -274,6 +274,10 @@ class Stepper:
             if speed < _STOPPED and all(step.contact is Contact.STANCE for step in steps):
                 due = self._untidiest(travel)
                 self.phase = frac(lifts[due[0]] - advance / 2)
+                if since < _LONGEST_SHIFT * self._build.beat:
+                    self.shift = self._shift_before(due, travel)
+                if self.shift:
+                    return
         # With no flight in the gait, one half of the legs waits for the other to land.
         waits = spent is None and self.duty > 0.5 and len(due) * 2 >= len(steps)
         if waits and (late or any(step.contact is Contact.SWING for step in steps)):
@@ -304,6 +308,25 @@ class Stepper:
         ]
         groups = map(self._schedule.lifting, self._schedule.lifts)
         return max(groups, key=lambda legs: abs(sum(strays[leg] for leg in legs)))
+
+    def _line_of(
+        self, feet: Sequence[complex], travel: Travel
+    ) -> tuple[complex, float, float] | None:
+        """For two feet: their line's normal, the body's distance along it, and its gain a beat."""
+        if len(feet) != 2:
+            return None
+        normal = 1j * (feet[1] - feet[0]) / (abs(feet[1] - feet[0]) + 1e-9) or 1j
+        away, speed = (travel.place - feet[0]) / normal, travel.velocity / normal
+        return normal, away.real, speed.real * self._build.beat
+
+    def _shift_before(self, lifting: Sequence[int], travel: Travel) -> complex:
+        """Toward the line of the feet that stay down, if the body would fall off it in a swing."""
+        staying = [step.place for leg, step in enumerate(self.steps) if leg not in lifting]
+        if (line := self._line_of(staying, travel)) is None:
+            return 0j
+        (normal, away, speed), beats = line, self.swing / self._build.beat
+        rocking = (away * math.sinh(beats) + speed * math.cosh(beats)) / self._build.beat
+        return -_SHIFT_GAIN * away * normal if abs(rocking) > _ROCKING * self._build.speed else 0j
 
     def _spent(self, travel: Travel, touches: Sequence[Touch], lead: float) -> int | None:
         """A trailing leg that has run out of reach or of range, whose turn to lift must come now.
