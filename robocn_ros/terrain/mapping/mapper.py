@@ -32,7 +32,7 @@ _OFFSET_GAIN = 0.2  # for each cloud
 _AROUND = np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]])
 
 
-class Snapshot(NamedTuple):
+class PastState(NamedTuple):
     """What a cloud needs of a past state. To keep whole ones would slow every tick."""
 
     time: float
@@ -44,8 +44,8 @@ class Snapshot(NamedTuple):
     contacts: list[bool]
 
 
-Locator = Callable[[Snapshot, pin.Data], pin.SE3]
-_AS_THEY_ARE = attrgetter(*Snapshot._fields[:-1])
+Locator = Callable[[PastState, pin.Data], pin.SE3]
+_AS_THEY_ARE = attrgetter(*PastState._fields[:-1])
 
 
 class Mapper:
@@ -59,7 +59,7 @@ class Mapper:
         self._robot, self._size = robot, robot.unit_length
         self._data = robot.model.createData()
         self._filter = SelfFilter(robot)
-        self._states: collections.deque[Snapshot] = collections.deque()
+        self._states: collections.deque[PastState] = collections.deque()
         self._mapped_at, self._has_sensor = -math.inf, False
         self.forget()
 
@@ -74,7 +74,9 @@ class Mapper:
         states = self._states
         if states and state.time < states[-1].time:
             states.clear()
-        states.append(Snapshot._make((*_AS_THEY_ARE(state), [foot.contact for foot in state.feet])))
+        states.append(
+            PastState._make((*_AS_THEY_ARE(state), [foot.contact for foot in state.feet]))
+        )
         while states[0].time < state.time - _OLDEST_CLOUD:
             states.popleft()
         if self.terrain is not FLAT and not 0.0 <= state.time - self._mapped_at < MAP_LASTS:
@@ -131,7 +133,7 @@ class Mapper:
         yield
         self._meet_the_feet(terrain, then)
 
-    def _state_at(self, time: float) -> Snapshot:
+    def _state_at(self, time: float) -> PastState:
         states = self._states
         age = states[-1].time - time
         if not states[0].time - _LEEWAY <= time <= states[-1].time + _LEEWAY:
@@ -142,7 +144,7 @@ class Mapper:
         after = bisect.bisect_left(states, time, hi=len(states) - 1, key=attrgetter("time"))
         return min(states[max(after - 1, 0)], states[after], key=lambda s: abs(s.time - time))
 
-    def _meet_the_feet(self, terrain: HeightMap, state: Snapshot) -> None:
+    def _meet_the_feet(self, terrain: HeightMap, state: PastState) -> None:
         """Learn how far off the map is where feet stand, as with a camera mounted askew."""
         gaps = []
         for leg, down in zip(self._robot.legs, state.contacts, strict=True):

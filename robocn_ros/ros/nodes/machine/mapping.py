@@ -25,7 +25,7 @@ from robocn_ros.ros.lifecycle.ticker import as_stamp, seconds
 from robocn_ros.ros.nodes.machine.attachments import Attachment
 from robocn_ros.runtime.loop import ControlLoop
 from robocn_ros.terrain.height_map import HeightMap
-from robocn_ros.terrain.mapping.mapper import Mapper, Snapshot
+from robocn_ros.terrain.mapping.mapper import Mapper, PastState
 
 MOST_POINTS = 6000
 """A larger cloud is thinned to this."""
@@ -116,7 +116,7 @@ class Mapping(Attachment):
             message.header.frame_id = self._prefix + ODOM
             self._publisher.publish(message)
 
-    def _locate(self, frame: str, taken: float, state: Snapshot, data: pin.Data) -> pin.SE3:
+    def _locate(self, frame: str, taken: float, state: PastState, data: pin.Data) -> pin.SE3:
         """The robot's own frames come from its state, and only others from TF."""
         robot, has_odom = self._robot, self._loop.arbiter.settings.publish_odom_tf
 
