@@ -13,6 +13,7 @@
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>coal</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>eigenpy</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

@@ -22,7 +22,8 @@ def clamp(value: float, low: float, high: float) -> float:
 
 def ramp(value: float, span: tuple[float, float]) -> float:
     """From 0 to 1, how far `value` is through `span`."""
-    return clamp((value - span[0]) / (span[1] - span[0]), 0.0, 1.0)
+    low, high = span
+    return 0.0 if value <= low else 1.0 if value >= high else (value - low) / (high - low)
 
 
 def frac(value: float) -> float:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import TypeVar
 
 from robocn_ros.core.arrays import Floats, Quaternion, Vector3
 
@@ -58,8 +59,15 @@ class Measurement:
 
     def fresh(self, time: float) -> Measurement:
         """Only the readings that are not stale at `time`."""
-        fresh = self
-        for name, reading in vars(self).items():
-            if reading is not None and not is_fresh(reading.stamp, time):
-                fresh = replace(fresh, **{name: None})
-        return fresh
+        joints, imu, forces = self.joints, self.imu, self.foot_forces
+        for reading in (joints, imu, forces):
+            if reading and not is_fresh(reading.stamp, time):
+                return Measurement(_fresh(joints, time), _fresh(imu, time), _fresh(forces, time))
+        return self
+
+
+_Reading = TypeVar("_Reading", JointReading, ImuReading, ForceReading)
+
+
+def _fresh(reading: _Reading | None, time: float) -> _Reading | None:
+    return reading if reading and is_fresh(reading.stamp, time) else None

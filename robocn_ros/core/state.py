@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robocn_ros.core.arrays import Floats, Quaternion, Vector3
+from robocn_ros.core.geometry import Point, convex_hull, signed_distance
 
 NO_SUPPORT = -1.0
 """The margin when nothing is on the ground."""
@@ -60,9 +62,11 @@ class Foot(NamedTuple):
     patch: Sequence[tuple[float, float]] = ()
 
 
-@dataclass(frozen=True)
+@dataclass
 class RobotState:
     """The robot at one instant, in SI units. Points are in odom, which starts under the robot.
+
+    Do not change one. It is not frozen only because that makes it four times as slow to build.
 
     Attributes:
         base_position, base_orientation: The pose of the URDF's root link.
@@ -70,9 +74,7 @@ class RobotState:
         footprint: x, y and heading of base_footprint, the body's steady place on the ground.
         joint_positions, joint_velocities, joint_efforts: In the order of Robot.joint_names.
         feet: In the order of Robot.feet.
-        zmp: None when undefined, as in free fall; `zmp_margin` is then NO_SUPPORT.
-        support: The corners of the support polygon, anticlockwise; may be fewer than three.
-        margin, zmp_margin: Signed distance inside `support` of the centre of mass and the ZMP.
+        zmp: None when undefined, as in free fall.
         extras: Figures of one machine's own, such as a spring's compression.
         footprint_twist: vx, vy and wz of base_footprint in its own frame. A machine whose root
             link swings, as a snake's head does, gives it, and odometry then follows that frame.
@@ -92,20 +94,32 @@ class RobotState:
     feet: Sequence[Foot]
     com: Vector3
     zmp: tuple[float, float] | None
-    support: Sequence[tuple[float, float]]
-    margin: float
-    zmp_margin: float
     extras: Mapping[str, float] = field(default_factory=dict)
     footprint_twist: Vector3 | None = None
     ground_height: float = 0.0
     variances: Sequence[float] | None = None
+
+    @functools.cached_property
+    def support(self) -> Sequence[Point]:
+        """The corners of the support polygon, anticlockwise; may be fewer than three."""
+        return convex_hull([corner for foot in self.feet for corner in foot.patch])
+
+    @functools.cached_property
+    def margin(self) -> float:
+        """The signed distance of the centre of mass inside `support`, or NO_SUPPORT."""
+        return signed_distance(self.com[:2], self.support) if self.support else NO_SUPPORT
+
+    @functools.cached_property
+    def zmp_margin(self) -> float:
+        """The same of the ZMP."""
+        return signed_distance(self.zmp, self.support) if self.zmp and self.support else NO_SUPPORT
 
 
 robot_state_fields = operator.attrgetter(*(each.name for each in fields(RobotState)))
 """The fields that make a RobotState, in order, of any value that is one."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reference(RobotState):
     """What a motion intends.
 
@@ -152,7 +166,7 @@ class Decision(NamedTuple):
     notices: Sequence[Notice] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class State(RobotState):
     """One tick of the loop, of which every output is a function.
 

@@ -12,7 +12,7 @@ import pinocchio as pin
 from robocn_ros import stability
 from robocn_ros.core.arrays import GRAVITY, Floats
 from robocn_ros.core.errors import RobotError
-from robocn_ros.core.geometry import Point, convex_hull
+from robocn_ros.core.geometry import Point
 from robocn_ros.core.measurement import STALE_AFTER, ImuReading, JointReading, Measurement
 from robocn_ros.core.rotations import to_matrix, to_quaternion
 from robocn_ros.core.state import Foot, RobotState
@@ -52,7 +52,7 @@ def balance_fields(
         list(dict.fromkeys((x, y) for (x, y, _), down in zip(*foot, strict=True) if down))
         for foot in zip(corners.tolist(), found.down.tolist(), strict=True)
     ]
-    support = convex_hull(corner for patch in patches for corner in patch)
+    supported = any(patches)
     feet_down = found.down.any(axis=1)
     pushes = None if forces is None else np.where(feet_down, forces, 0.0)
     ground_force = float(wrench[0] @ found.normal if pushes is None else pushes.sum())
@@ -60,7 +60,7 @@ def balance_fields(
     zmp: Point | None = None
     if pushes is not None and corners.shape[1] == 1:
         zmp = stability.centre_of_pressure(corners[:, 0], pushes, weight)
-    elif support and ground_force > FREE_FALL * weight:
+    elif supported and ground_force > FREE_FALL * weight:
         force, moment, normal = np.array([*wrench, found.normal]) @ rotation.T
         zmp = stability.zero_moment_point(centre, force, weight, moment, contacts[0], normal)
 
@@ -75,7 +75,7 @@ def balance_fields(
     else:
         loads = (pushes / (ground_force or 1.0)).tolist()
     links = (found.links @ rotation.T + position).tolist()
-    extras = {"ground_force": ground_force if support else 0.0}
+    extras = {"ground_force": ground_force if supported else 0.0}
     if (angle := stability.tip_angle(centre, contacts)) is not None:
         extras["tip_angle"] = angle
     return {
@@ -85,9 +85,6 @@ def balance_fields(
         ],
         "com": centre,
         "zmp": zmp,
-        "support": support,
-        "margin": stability.point_margin((centre[0], centre[1]), support),
-        "zmp_margin": stability.point_margin(zmp, support),
         "extras": extras,
     }
 
@@ -221,9 +218,6 @@ class BalanceEstimator:
             feet=(),
             com=(0.0, 0.0, 0.0),
             zmp=None,
-            support=(),
-            margin=0.0,
-            zmp_margin=0.0,
         )
 
 

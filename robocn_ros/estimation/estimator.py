@@ -24,7 +24,7 @@ from robocn_ros.model.robot import Robot
 
 _OLDEST_IMU = 0.1  # s: to balance by an older attitude is worse than to have none
 _BALANCE_PERIOD = 0.009  # s: a faster loop repeats the balance, which would otherwise be its cost
-_BALANCE = ("feet", "com", "zmp", "support", "margin", "zmp_margin", "extras")
+_BALANCE = ("feet", "com", "zmp", "extras")
 
 
 class StateEstimator:
@@ -145,6 +145,5 @@ def _moved(state: RobotState, turn: complex, shift: complex, rise: float) -> Rob
         ],
         com=place(*state.com),
         zmp=None if state.zmp is None else point(*state.zmp),
-        support=[point(*corner) for corner in state.support],
         ground_height=state.ground_height + rise,
     )

@@ -11,7 +11,7 @@ import math
 import numpy as np
 import pinocchio as pin
 
-from robocn_ros.core.arrays import GRAVITY, Flags, Floats
+from robocn_ros.core.arrays import GRAVITY, Flags, Floats, Vector3
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.model.robot import Robot
 
@@ -26,7 +26,7 @@ class RotorModel:
     Unlearned, they would look like a force on every swinging foot.
 
     Attributes:
-        drag: A row of inertias, and one of friction coefficients.
+        inertias, frictions: For each joint.
     """
 
     def __init__(self, robot: Robot) -> None:
@@ -38,11 +38,11 @@ class RotorModel:
         self._doubt = np.array([[0.02 / beat**3], [0.02 / beat]])
         self._samples: list[tuple[Floats, ...]] = []
         self._waited = self._learned_for = 0.0
-        self.drag: Floats = np.zeros((2, len(robot.stance)))
+        self.inertias, self.frictions = np.zeros((2, len(robot.stance)))
 
     def torques(self, accelerations: Floats, velocities: Floats) -> Floats:
         """What the motors spend on themselves."""
-        spent: Floats = self.drag[0] * accelerations + self.drag[1] * velocities
+        spent: Floats = self.inertias * accelerations + self.frictions * velocities
         return spent
 
     def learn(
@@ -72,7 +72,7 @@ class RotorModel:
         self._sums += np.einsum("sj,saj,sbj->abj", weights, motion, samples[:, :3])
         (aa, av, at), (_, vv, vt) = self._sums
         aa, vv = aa + self._doubt[0], vv + self._doubt[1]
-        self.drag = np.maximum(
+        self.inertias, self.frictions = np.maximum(
             np.array([at * vv - vt * av, vt * aa - at * av]) / (aa * vv - av * av), 0.0
         )
 
@@ -81,21 +81,21 @@ class ForceObserver:
     """Estimates the ground's force on each foot.
 
     Attributes:
-        forces: In level axes, a row for each leg, in newtons.
+        forces: In level axes, x, y and z for each leg in turn, in newtons.
     """
 
     def __init__(self, robot: Robot) -> None:
         self._data = robot.model.createData()
         self._before: tuple[Floats, Floats] | None = None
         self.rotors = RotorModel(robot)
-        self.forces: Floats = np.zeros((len(robot.legs), 3))
+        self.forces: Floats = np.zeros(3 * len(robot.legs))
 
     def update(
         self,
         dt: float,
         legs: LegKinematics,
         velocity: Floats,
-        acceleration: Floats,
+        acceleration: Vector3,
         efforts: Floats,
         feeling: Flags,
         free: list[bool] | None,
@@ -122,5 +122,5 @@ class ForceObserver:
             if free and any(free):
                 self.rotors.learn(dt, gains, rates, residual, legs.joints_of(free))
             residual = residual + self.rotors.torques(gains, rates)
-        forces = legs.inverses.dot(residual * feeling)
-        self.forces += (forces - self.forces) * (dt / (dt + _SMOOTHING) if before else 1.0)
+        share = dt / (dt + _SMOOTHING) if before else 1.0
+        self.forces += (legs.inverses.dot(residual * feeling) - self.forces) * share

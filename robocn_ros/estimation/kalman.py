@@ -8,12 +8,12 @@ others, "State estimation for legged robots", 2012, and Bledt and others, "MIT C
 
 from __future__ import annotations
 
-import itertools
 import math
 
+import eigenpy
 import numpy as np
 
-from robocn_ros.core.arrays import GRAVITY, Floats, Split
+from robocn_ros.core.arrays import GRAVITY, Floats, Split, Vector3
 from robocn_ros.core.geometry import clamp, ramp
 
 # Noise, in units of the hip height H, the speed √(gH) and the time √(H/g).
@@ -48,15 +48,20 @@ class BaseFilter:
         count = len(feet)
         self._size, self._speed = size, math.sqrt(GRAVITY * size)
         self._beat = size / self._speed
-        self.state: Floats = np.vstack([position, velocity, feet])
+        # The state lies above its inputs, the acceleration and the feet's rolling, so that one
+        # product predicts it.
+        self._known = np.vstack([position, velocity, feet, np.zeros((count + 1, 3))])
+        self.state: Floats = self._known[: count + 2]
+        self._rolling = self._known[count + 3 :]
         self.covariance: Floats = np.diag([0.0, 0.01 * self._speed**2, *[size**2] * count])
-        self._inputs, self._wander = np.zeros((count + 2, 3)), np.zeros((count + 2, count + 2))
+        self._wander = np.zeros((count + 2, count + 2))
         self._wanders = self._wander.ravel()[count + 3 :: count + 3]
         self._model_for(0.0)
         self._climb_miss, self._slips = 0.0, _SlipRejection()
-        self._acceleration, self._roughness = [0.0, 0.0, 0.0], 0.0
+        self._acceleration, self._roughness = (0.0, 0.0, 0.0), 0.0
         self._measured = np.zeros((count + 1, 3))
         self._noise = np.eye(count + 1) * (_REACH * size) ** 2
+        self._cholesky = eigenpy.LLT(self._noise)
 
     def lower(self, metres: float) -> None:
         """Move the base and the feet down together."""
@@ -66,14 +71,17 @@ class BaseFilter:
         """The transition over `dt`, and the effect of the acceleration and the feet's rolling."""
         size = len(self.state)
         carried = np.array([1.0, 0.0, *[-1.0] * (size - 2)])
-        self._period, self._transition, self._driven = dt, np.eye(size), np.eye(size) * dt
-        self._transition[:, 1] += carried * dt
-        self._driven[:, 1] += carried * (dt * dt / 2)
+        transition, driven = np.eye(size), np.eye(size) * dt
+        transition[:, 1] += carried * dt
+        driven[:, 1] += carried * (dt * dt / 2)
+        self._period, self._transition = dt, transition
+        self._prediction = np.hstack([transition, driven[:, 1:]])
+        self._coarse = ramp(dt / self._beat, _COARSE_TICK)
 
     def update(
         self,
         dt: float,
-        acceleration: Floats | None,
+        acceleration: Vector3 | None,
         feet: Floats,
         strides: Floats,
         rolling: Floats,
@@ -92,55 +100,61 @@ class BaseFilter:
             measured: The joints are, and are not just taken to be where they were sent.
             forces: The ground's on each foot, in weights.
         """
-        speed, share, inputs = self._speed, dt / self._beat, self._inputs
+        speed, share = self._speed, dt / self._beat
         if abs(dt - self._period) > 1e-9:
             self._model_for(dt)
-        gained = _UNFELT_ACCELERATION
+        gained = _UNFELT_ACCELERATION**2
         if acceleration is not None:
-            gained = self._accelerometer_noise(share, acceleration)
-        inputs[1], inputs[2:] = 0.0 if acceleration is None else acceleration, rolling
-        state = self._transition.dot(self.state) + self._driven.dot(inputs)
+            gained = self._accelerometer_variance(share, acceleration)
+        self._known[len(planted) + 2], self._rolling[:] = acceleration or 0.0, rolling
+        state = self._prediction.dot(self._known)
 
-        vx, vy, vz = state[1].tolist()
-        misses = [
-            (complex(x - vx, y - vy) / speed, (z - vz) / speed) for x, y, z in strides.tolist()
-        ]
-        lifting = _LIFTING + (_COARSE_LIFTING - _LIFTING) * ramp(share, _COARSE_TICK) * measured
-        trust, surprise = self._slips.judge(misses, forces, planted, lifting)
-        wanders = [(gained * gained + surprise * surprise) * speed * speed * share]
-        for sure in trust:
-            creep = self._size * min(_PLANTED_FOOT / (sure * sure + 1e-9), _FREE_FOOT)
-            wanders.append(creep * creep * share)
-        self._wanders[:] = wanders
-        covariance = self._transition.dot(self.covariance).dot(self._transition.T) + self._wander
+        (vx, vy, vz), legs = state[1].tolist(), strides.tolist()
+        misses = {
+            leg: (complex(x - vx, y - vy) / speed, (z - vz) / speed)
+            for leg, (x, y, z) in enumerate(legs)
+            if planted[leg]
+        }
+        lifting = _LIFTING + (_COARSE_LIFTING - _LIFTING) * self._coarse * measured
+        trust, surprise = self._slips.judge(misses, forces, lifting)
+        area = self._size * self._size * share
+        wanders = [_FREE_FOOT * _FREE_FOOT * area] * (len(legs) + 1)
+        wanders[0] = (gained + surprise * surprise) * speed * speed * share
+        total, ux, uy, uz = 1e-9, 0.0, 0.0, 0.0
+        for leg, sure in trust.items():
+            if sure * sure > _PLANTED_FOOT / _FREE_FOOT:
+                wanders[leg + 1] = (_PLANTED_FOOT / (sure * sure)) ** 2 * area
+            x, y, z = legs[leg]
+            total, ux, uy, uz = total + sure, ux + sure * x, uy + sure * y, uz + sure * z
+        self._wanders[:], transition = wanders, self._transition
+        covariance = transition.dot(self.covariance).dot(transition.T) + self._wander
 
-        total = sum(trust) + 1e-9
-        self._measured[0] = np.array([sure / total for sure in trust]).dot(strides)
-        self._measured[1:] = feet
+        self._measured[0], self._measured[1:] = (ux / total, uy / total, uz / total), feet
         self._noise[0, 0] = (_LEG_VELOCITY * speed) ** 2 / total
         seen = covariance[1:]
-        gain = np.linalg.solve(seen[:, 1:] + self._noise, seen).T
+        gain = self._cholesky.compute(seen[:, 1:] + self._noise).solve(seen).T
         correction = gain.dot(self._measured - state[1:])
-        if running := ramp(math.hypot(vx, vy) / speed, _RUNNING):
-            correction[1, 2] += running * (self._climb(share, misses, planted) - correction[1, 2])
-        self.state = state + correction
+        if (pace := math.hypot(vx, vy) / speed) > _RUNNING[0]:
+            climb = self._climb(share, misses)
+            correction[1, 2] += ramp(pace, _RUNNING) * (climb - correction[1, 2])
+        np.add(state, correction, self.state)
         covariance -= gain.dot(seen)
         self.covariance = (covariance + covariance.T) * 0.5
 
-    def _accelerometer_noise(self, share: float, acceleration: Floats) -> float:
+    def _accelerometer_variance(self, share: float, acceleration: Vector3) -> float:
         """More if it jumps from one sample to the next, since it then misses what lies between."""
-        before, self._acceleration = self._acceleration, acceleration.tolist()
-        jolt = math.dist(before, self._acceleration) / GRAVITY
+        jolt = math.dist(self._acceleration, acceleration) / GRAVITY
+        self._acceleration = acceleration
         self._roughness += (jolt * jolt - self._roughness) * share / (share + 1.0)
-        return math.sqrt(_ACCELERATION**2 + _ALIASING**2 * self._roughness * share)
+        return _ACCELERATION * _ACCELERATION + _ALIASING * _ALIASING * self._roughness * share
 
-    def _climb(self, share: float, misses: list[Split], planted: list[bool]) -> float:
+    def _climb(self, share: float, misses: dict[int, Split]) -> float:
         """In a run, the correction to the vertical velocity over `share` of a unit of time.
 
         A running foot sinks fast into soft ground, and comes back slowly. Slip rejection would
         believe only the rebound, so here every instant of a stance counts alike.
         """
-        miss = sum(up for _, up in itertools.compress(misses, planted)) / (sum(planted) or 1)
+        miss = sum(up for _, up in misses.values()) / (len(misses) or 1)
         self._climb_miss += (miss - self._climb_miss) * share / (share + _REBOUND_LAG)
         return _REBOUND_GAIN * self._climb_miss * self._speed * share
 
@@ -157,28 +171,26 @@ class _SlipRejection:
         self._claimed = 0j
 
     def judge(
-        self, misses: list[Split], forces: list[Split], planted: list[bool], lifting: float
-    ) -> tuple[list[float], float]:
+        self, misses: dict[int, Split], forces: list[Split], lifting: float
+    ) -> tuple[dict[int, float], float]:
         """Each foot's trust from 0 to 1, and the velocity by which the prediction may be out.
 
-        `misses` are the legs' velocities of the base less the predicted one, in √(gH).
+        `misses` are the planted legs' velocities of the base less the predicted one, in √(gH).
         """
-        firm, sizes, feet = [], [], []
-        for leg, (miss, up) in enumerate(misses):
-            firm.append(1.0 / (1.0 + (up / lifting) ** 4) if planted[leg] else 0.0)
-            if firm[leg] > 0.2:
-                sizes.append(abs(miss))
-                feet.append((miss, *forces[leg]))
-        doubted = bool(sizes) and max(sizes) > _SLIPPING
-        before, self._claimed = self._claimed, _proven(feet) if doubted else 0j
-        if agreed := self._claimed:
-            agreed *= clamp(_LASTING * (before / agreed).real, 0.0, 1.0)
-        slipping = _SLIPPING + 0.3 * abs(agreed)
-        trust = [
-            sure and sure / (1.0 + (abs(misses[leg][0] - agreed) / slipping) ** 2)
-            for leg, sure in enumerate(firm)
-        ]
-        return trust, _SURPRISE * abs(agreed) + _LONE * min(min(sizes, default=0.0), 1.0)
+        trust, sizes = {}, {}
+        for leg, (miss, up) in misses.items():
+            trust[leg] = firm = 1.0 / (1.0 + (up / lifting) ** 4)
+            if firm > 0.2:
+                sizes[leg] = abs(miss)
+        ordered = sorted(sizes.values()) or [0.0]
+        before, self._claimed, agreed = self._claimed, 0j, 0j
+        if ordered[-1] > _SLIPPING:
+            self._claimed = claim = _proven([(misses[leg][0], *forces[leg]) for leg in sizes])
+            agreed = claim and claim * clamp(_LASTING * (before / claim).real, 0.0, 1.0)
+        knock = abs(agreed)
+        for leg, (miss, _) in misses.items():
+            trust[leg] /= 1.0 + (abs(miss - agreed) / (_SLIPPING + 0.3 * knock)) ** 2
+        return trust, _SURPRISE * knock + _LONE * clamp(ordered[0], 0.0, 1.0)
 
 
 def _proven(feet: list[tuple[complex, complex, float]]) -> complex:

@@ -6,11 +6,12 @@ That is foot sensors, else the joints' efforts, else the servos' tracking error,
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from operator import and_
 
 import numpy as np
 
-from robocn_ros.core.arrays import GRAVITY, Floats, Split
+from robocn_ros.core.arrays import GRAVITY, Floats, Split, Vector3
 from robocn_ros.core.measurement import JointReading, Measurement
 from robocn_ros.core.state import Behaviour, MotorCommand, State
 from robocn_ros.estimation.foot_forces import ForceObserver
@@ -21,24 +22,28 @@ from robocn_ros.model.robot import Robot
 
 _TOUCHING, _LEAVING = 0.4, 0.15  # of a foot's even share of the weight
 _ARRESTED = 0.25  # of √(gH): a foot that rises or falls faster has not landed
+_DOWN = (Behaviour.FALLEN, Behaviour.GET_UP)
 _CLEAR = 0.02  # of the hip height H
 _PROOF, _PROOF_LAG = 0.6, 0.5  # of the weight, averaged over these seconds
 
 
-class LegMotion(NamedTuple):
+@dataclass(slots=True)
+class LegMotion:
     """How the robot is moving, as one tick's readings have it.
 
     Attributes:
         velocity: Pinocchio's v, with the root link's origin at rest.
         acceleration: Of that origin in its own frame, without gravity.
         heights, climbs: Of each foot above its last foothold, and their rates.
-        planned: The feet that the reference has had down for long enough to be so.
+        meant: The feet that the reference has down.
+        planned: Those that it has had down for long enough to be so.
     """
 
     velocity: Floats
-    acceleration: Floats
+    acceleration: Vector3
     heights: list[float]
     climbs: list[float]
+    meant: list[bool]
     planned: list[bool]
 
 
@@ -85,7 +90,7 @@ class LegContacts:
             self.pushes = sensed.foot_forces.forces.tolist()
             self.down = [push > self._least_force for push in self.pushes]
         self.carried = sum(self.pushes) / self._weight
-        self.planted = [down and meant for down, meant in zip(self.down, planned, strict=True)]
+        self.planted = list(map(and_, self.down, planned))
 
     def _assume(self, planned: list[bool]) -> None:
         even = self._weight / max(sum(planned), 1)
@@ -96,45 +101,47 @@ class LegContacts:
         self, dt: float, joints: JointReading, motion: LegMotion, last: State
     ) -> list[bool]:
         """Set the forces and the contacts, and return the feet that are meant to be down."""
-        assert last.motors is not None
-        legs, meant = self._legs, [foot.contact for foot in last.reference.feet]
-        efforts, free = joints.efforts, None
-        # A servo's tracking error says little of a leg that is swinging.
-        known = motion.planned
-        if not last.motors.impedance:
+        legs, motors, meant, planned = self._legs, last.motors, motion.meant, motion.planned
+        assert motors is not None
+        efforts, positions, climbs, free = joints.efforts, joints.positions, motion.climbs, None
+        if not motors.impedance:
             unloaded = legs.joints_of([not down for down in meant])
-            targets, velocities = last.motors.positions, motion.velocity[6:]
-            self.servos.update(dt, targets, joints.positions, velocities, unloaded)
+            self.servos.update(dt, motors.positions, positions, motion.velocity[6:], unloaded)
         if efforts is None:
-            efforts = self._from_tracking(joints.positions, motion, last.motors)
-        if last.motors.impedance or (joints.efforts is not None and joints.velocities is not None):
-            known = [True] * len(meant)
+            efforts = self._from_tracking(positions, motion, motors)
+        # A servo's tracking error says little of a leg that is swinging.
+        sure = motors.impedance or (joints.efforts is not None and joints.velocities is not None)
+        if sure:
+            free = [False] * len(meant)
             # The legs of a robot that is down may bear on the ground anywhere along their length.
-            stepping = last.behaviour not in (Behaviour.FALLEN, Behaviour.GET_UP)
-            free = [
-                stepping and not down and height > self._clear and climb > 0.0
-                for down, height, climb in zip(meant, motion.heights, motion.climbs, strict=True)
-            ]
+            if last.behaviour not in _DOWN:
+                for leg, height in enumerate(motion.heights):
+                    free[leg] = not meant[leg] and height > self._clear and climbs[leg] > 0.0
         # A joint that is against its stop feels that. The rest of its leg still feels the ground.
-        feeling = (joints.positions >= self._lower) & (joints.positions <= self._upper)
+        feeling = (positions >= self._lower) & (positions <= self._upper)
         self.observer.update(dt, legs, motion.velocity, motion.acceleration, efforts, feeling, free)
 
-        was, self.down, self.pushes, self.forces, self.level = self.down, [], [], [], 0j
-        for leg, (x, y, z) in enumerate(self.observer.forces.tolist()):
-            if was[leg] or meant[leg]:
-                down = z > (self._leaving if was[leg] else self._touching)
+        was, weight, whole = self.down, self._weight, 0j
+        self.down, self.pushes, self.forces = [], [], []
+        for leg, (x, y, z) in enumerate(self.observer.forces.reshape(-1, 3).tolist()):
+            self.forces.append((level := complex(x, y) / weight, z / weight))
+            if planned[leg]:
+                whole += level
+            elif not sure:
+                z = 0.0
+            if was[leg]:
+                self.down.append(z > self._leaving)
             else:
-                down = z > self._touching and abs(motion.climbs[leg]) < self._arrested
-            self.down.append(down and known[leg])
-            self.pushes.append(z * known[leg])
-            self.forces.append((level := complex(x, y) / self._weight, z / self._weight))
-            self.level += level * motion.planned[leg]
-        if joints.efforts is None and not last.motors.impedance and self._borne < _PROOF:
+                landed = z > self._touching and (meant[leg] or abs(climbs[leg]) < self._arrested)
+                self.down.append(landed)
+            self.pushes.append(z)
+        self.level = whole
+        if joints.efforts is None and not motors.impedance and self._borne < _PROOF:
             # Some joints do not give, and some drivers only repeat the commands. So a tracking
             # error is not believed until it has once accounted for the weight.
-            self._borne += (sum(self.pushes) / self._weight - self._borne) * dt / (dt + _PROOF_LAG)
-            self._assume(motion.planned)
-        return meant if last.motors.impedance else motion.planned
+            self._borne += (sum(self.pushes) / weight - self._borne) * dt / (dt + _PROOF_LAG)
+            self._assume(planned)
+        return meant if motors.impedance else planned
 
     def _from_tracking(self, positions: Floats, motion: LegMotion, motors: MotorCommand) -> Floats:
         """The efforts of motors that report none."""

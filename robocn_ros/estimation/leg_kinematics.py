@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import eigenpy
 import numpy as np
 import pinocchio as pin
 
@@ -11,15 +12,18 @@ from robocn_ros.core.arrays import Floats, Quaternion
 from robocn_ros.model.robot import Robot
 
 _DAMPING = 0.02  # of the leg's length: keeps the inverse finite for a straight or a flat leg
+_ALIGNED, _PLACE_ONLY = pin.LOCAL_WORLD_ALIGNED, pin.KinematicLevel.POSITION
 
 
 class LegKinematics:
-    """The feet's places and Jacobians. Arrays have a row for each of Robot.legs.
+    """The feet's places and Jacobians. Those of Robot.legs are stacked in rows.
 
     Attributes:
         configuration: Pinocchio's q, with the root link at the origin.
+        rotation: The root link's.
         feet, com: Offsets from the root link.
         jacobians: From Pinocchio's v to each foot's linear and angular velocity.
+        linear: The same, to its linear velocity alone.
         driven: From the joints' velocities to each foot's linear velocity, by its own motors.
         inverses: The damped pseudo-inverses of those, transposed: from torques to forces.
     """
@@ -38,27 +42,35 @@ class LegKinematics:
             self.coupling = np.eye(joints)
             for mimic in robot.mimics:
                 self.coupling[mimic.joint, [mimic.joint, mimic.source]] = 0.0, mimic.multiplier
-        self._mask = np.repeat(self.owns[:, None, :], 3, axis=1)
+        self._root = self.data.oMi[1]
+        self._mask = np.repeat(self.owns, 3, axis=0)
+        entries = np.arange(len(self._frames) * 6 * self.model.nv).reshape(-1, 6, self.model.nv)
+        self._linear = entries[:, :3].reshape(-1, self.model.nv)
+        self._of_joints = self._linear[:, 6:].copy()
         self._chosen: dict[tuple[bool, ...], Floats] = {}
-        self._damping = (_DAMPING * min(leg.length for leg in robot.legs)) ** 2
+        damping = (_DAMPING * min(leg.length for leg in robot.legs)) ** 2
+        self._damping = damping * np.eye(len(self._mask))
+        # Eigen's Cholesky solves these in a fifth of the time of NumPy's solver.
+        self._cholesky = eigenpy.LLT(self._damping)
 
     def update(self, orientation: Quaternion, joints: Floats) -> None:
         """Evaluate a pose, given the root link's orientation."""
-        model, data, aligned = self.model, self.data, pin.LOCAL_WORLD_ALIGNED
-        self.configuration[3:7], self.configuration[7:] = orientation, joints
-        pin.computeJointJacobians(model, data, self.configuration)
+        model, data, configuration = self.model, self.data, self.configuration
+        configuration[3:7], configuration[7:] = orientation, joints
+        pin.computeJointJacobians(model, data, configuration)
         # getFrameJacobian also brings the frame's pose up to date.
         self.jacobians: Floats = np.array(
-            [pin.getFrameJacobian(model, data, frame, aligned) for frame in self._frames]
-        )
+            [pin.getFrameJacobian(model, data, frame, _ALIGNED) for frame in self._frames]
+        ).reshape(-1, len(configuration) - 1)
+        self.rotation: Floats = self._root.rotation.copy()
         self.feet: Floats = np.array([pose.translation for pose in self.poses])
-        self.com: Floats = pin.centerOfMass(model, data, pin.KinematicLevel.POSITION, False)
-        linear = self.jacobians[:, :3, 6:]
-        driven = (linear if self.coupling is None else linear @ self.coupling) * self._mask
+        self.com: Floats = pin.centerOfMass(model, data, _PLACE_ONLY, False)
+        self.linear: Floats = self.jacobians.take(self._linear)
+        linear = self.jacobians.take(self._of_joints)
+        driven = (linear if self.coupling is None else linear.dot(self.coupling)) * self._mask
         self.driven: Floats = driven
-        self.inverses: Floats = (
-            _inverted(driven @ driven.transpose(0, 2, 1), self._damping) @ driven
-        )
+        squares = driven.dot(driven.T) + self._damping
+        self.inverses: Floats = self._cholesky.compute(squares).solve(driven)
 
     def joints_of(self, chosen: Sequence[bool]) -> Floats:
         """1 for each joint of the chosen legs, and 0 for the others. Do not change it."""
@@ -73,24 +85,10 @@ class LegKinematics:
 
     def carrying_torques(self, weight: float) -> Floats:
         """The size of each joint's torque when every foot carries `weight` newtons."""
-        torques: Floats = np.abs(self.driven[:, 2]) * weight
+        torques: Floats = np.abs(self.driven[2::3]) * weight
         return torques
 
     def joint_rates(self, feet: Floats) -> Floats:
-        """The joints' velocities that give the feet these, in rows; or several such at once."""
-        rates: Floats = feet.reshape(*feet.shape[:-2], -1).dot(
-            self.inverses.reshape(-1, self.owns.shape[1])
-        )
+        """The joints' velocities that give the feet these, in rows."""
+        rates: Floats = feet.ravel().dot(self.inverses)
         return rates
-
-
-def _inverted(matrices: Floats, damping: float) -> Floats:
-    """Of a few symmetric 3×3 matrices plus `damping`, in half the time of a call to LAPACK."""
-    entries: list[float] = []
-    for a, b, c, _, e, f, _, _, i in matrices.reshape(-1, 9).tolist():
-        a, e, i = a + damping, e + damping, i + damping
-        u, v, w = e * i - f * f, f * c - b * i, b * f - e * c
-        k = 1.0 / (a * u + b * v + c * w)
-        u, v, w, x = k * u, k * v, k * w, k * (c * b - a * f)
-        entries += u, v, w, v, k * (a * i - c * c), x, w, x, k * (a * e - b * b)
-    return np.array(entries).reshape(-1, 3, 3)

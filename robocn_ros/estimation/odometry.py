@@ -11,7 +11,7 @@ import pinocchio as pin
 
 from robocn_ros import stability
 from robocn_ros.core.arrays import GRAVITY, Floats, Quaternion, Vector3
-from robocn_ros.core.geometry import convex_hull, signed_distance
+from robocn_ros.core.decimation import Decimator
 from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
 from robocn_ros.core.rotations import (
     inverse,
@@ -21,7 +21,7 @@ from robocn_ros.core.rotations import (
     to_quaternion,
     turn_between,
 )
-from robocn_ros.core.state import NO_SUPPORT, Behaviour, Foot, RobotState, State
+from robocn_ros.core.state import Behaviour, Foot, RobotState, State
 from robocn_ros.estimation.echo import EchoDetector
 from robocn_ros.estimation.foot_forces import RotorModel
 from robocn_ros.estimation.kalman import BaseFilter
@@ -41,10 +41,11 @@ _TIP_ANGLE_PERIOD = 0.045  # s: it costs a fifth of the estimate
 # of walking, and the gyro.
 _DRIFT, _TILT, _HEADING, _SPIN = 0.03, 0.005, 0.002, 0.02
 _DOWN = (Behaviour.FALLEN, Behaviour.GET_UP)
+_UNTURNED = (0.0, 0.0, 0.0, 1.0)
 _ROLLING = np.array([[0.0, -1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 0.0]])  # ω × z
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class LegEstimate(RobotState):
     """An estimate, with what was worked out on the way to it. The arrays last for one tick.
 
@@ -58,7 +59,7 @@ class LegEstimate(RobotState):
 
     kinematics: LegKinematics
     rotation: Floats
-    velocity: Floats
+    velocity: Vector3
     motion: Floats
     rotors: RotorModel
     servo_lag: float
@@ -83,7 +84,7 @@ class LegInertialOdometry:
         self._mount = to_quaternion(mount.rotation)
         self._lever = mount.translation.copy() if mount.translation.any() else None
         self._radii = [leg.radius for leg in robot.legs]
-        self._radius_column = np.array(self._radii)[:, None]
+        self._rollers = _rollers(self._radii)
         self._patches = [np.array([(x, y, 0.0) for x, y in leg.patch]) for leg in robot.legs]
         self._has_soles = any(len(patch) > 1 for patch in self._patches)
         self._contacts = LegContacts(robot, settings, self._legs, last.motors)
@@ -91,57 +92,55 @@ class LegInertialOdometry:
         self._echo = EchoDetector(robot, last.motors.positions)
         self._landed_for = [math.inf] * len(robot.legs)
         self._filter: BaseFilter | None = None
-        self._to_odom: Quaternion = (0.0, 0.0, 0.0, 1.0)
+        self._to_odom: Quaternion = _UNTURNED
         self._joints = JointReading(-math.inf, last.joint_positions)
         self._speeds: Floats = np.zeros(len(robot.stance))
         self._footholds = [last.ground_height] * len(robot.legs)
         self._floor, self._walked, self._walking_time = last.ground_height, 0.0, 0.0
-        self._tip_angle: tuple[float, float | None] = (-math.inf, None)
+        self._slow, self._tip_angle_clock = Decimator(), Decimator(_TIP_ANGLE_PERIOD)
+        self._tip_angle: dict[str, float] = {}
+        self._variances: tuple[float, ...] = ()
+        self._gained, self._least_load = 0j, FREE_FALL * robot.mass * GRAVITY
         self._measured = self._has_velocities = self._has_efforts = False
         self.stall = StallWatch(robot.size)
 
     def update(self, time: float, dt: float, sensed: Measurement, last: State) -> LegEstimate:
         """The estimate at `time`, from fresh readings that include the IMU's."""
-        imu, legs, contacts = sensed.imu, self._legs, self._contacts
+        imu, legs = sensed.imu, self._legs
         assert imu is not None
-        sensed = self._without_echo(dt, self._without_padding(sensed), last)
+        if not (self._has_velocities and self._has_efforts):
+            sensed = self._without_echo(dt, self._without_padding(sensed), last)
         self._take_joints(time, dt, sensed.joints, last)
-        rotation = self._take_attitude(imu, last)
-        spin, felt = (
-            rotated(self._mount, imu.angular_velocity),
-            rotated(self._mount, imu.acceleration),
-        )
-        motion = np.array([0.0, 0.0, 0.0, *spin, *self._speeds.tolist()])
-        acceleration = None
-        if any(imu.acceleration) and time - imu.stamp < _OLDEST_ACCELERATION:
-            x, y, z = rotated(self._orientation, felt)
-            acceleration = np.array([x, y, z - GRAVITY])
+        self._take_attitude(imu, last)
+        spin, felt = imu.angular_velocity, imu.acceleration
+        if self._mount != _UNTURNED:
+            spin, felt = rotated(self._mount, spin), rotated(self._mount, felt)
+        motion = np.zeros(6 + len(self._speeds))
+        motion[3:6], motion[6:] = spin, self._speeds
+        acceleration, own = None, (0.0, 0.0, 0.0)
+        if any(felt) and time - imu.stamp < _OLDEST_ACCELERATION:
+            (x, y, z), (up_x, up_y, up_z) = felt, legs.rotation[2].tolist()
+            own = x - GRAVITY * up_x, y - GRAVITY * up_y, z - GRAVITY * up_z
+            acceleration = rotated(self._orientation, own)
+            self._gained += complex(acceleration[0], acceleration[1]) * dt
 
-        twists = legs.jacobians.dot(motion)
-        rolling = self._rolling(twists[:, 3:])
-        strides = rolling - twists[:, :3]
-        climb = 0.0 if self._filter is None else float(self._filter.state[1, 2])
-        heights = [
-            last.base_position[2] + z - self._radii[leg] - self._footholds[leg]
-            for leg, (_, _, z) in enumerate(legs.feet.tolist())
-        ]
-        own = np.zeros(3) if acceleration is None else acceleration.dot(rotation)
-        climbs = [climb - z for z in strides[:, 2].tolist()]
-        moves = LegMotion(motion, own, heights, climbs, self._planned(dt, last))
-        contacts.update(dt, sensed, moves, last)
-
-        position, velocity = self._filtered(
-            dt, rotation, spin, acceleration, strides, rolling, last
-        )
-        estimate = self._estimate(time, last, rotation, position, velocity, motion)
-        self._keep_floor(estimate, dt)
-        self._watch(dt, estimate, acceleration, last)
+        rolling, strides = self._rolling(legs.jacobians.dot(motion))
+        feet = legs.feet.tolist()
+        self._contacts.update(dt, sensed, self._moves(dt, motion, own, feet, strides, last), last)
+        position, velocity = self._filtered(dt, spin, acceleration, strides, rolling, last)
+        slow = self._slow.due(dt)
+        if slow or not self._variances:
+            self._variances = self._uncertainty(velocity)
+        estimate = self._estimate(time, dt, last, feet, position, velocity, spin, motion)
+        if slow:
+            self._keep_floor(estimate, slow)
+            self._watch(slow, estimate, last)
         return estimate
 
     def _without_padding(self, sensed: Measurement) -> Measurement:
         """Many drivers send zeros for what they do not measure. Leave out what has never moved."""
         joints = sensed.joints
-        if joints is None or (self._has_velocities and self._has_efforts):
+        if joints is None:
             return sensed
         velocities, efforts = joints.velocities, joints.efforts
         self._has_velocities |= velocities is not None and bool(velocities.any())
@@ -172,9 +171,11 @@ class LegInertialOdometry:
         elif joints.stamp > before.stamp:
             self._speeds = (joints.positions - before.positions) / (joints.stamp - before.stamp)
 
-    def _take_attitude(self, imu: ImuReading, last: State) -> Floats:
-        """Bring the kinematics up to date, and return the root link's rotation in odom."""
-        attitude = times(imu.orientation, inverse(self._mount))
+    def _take_attitude(self, imu: ImuReading, last: State) -> None:
+        """Find the root link's orientation in odom, and bring the kinematics up to date."""
+        attitude = imu.orientation
+        if self._mount != _UNTURNED:
+            attitude = times(attitude, inverse(self._mount))
         if self._filter is None:
             half = turn_between(to_matrix(attitude), to_matrix(last.base_orientation)) / 2
             self._to_odom = (0.0, 0.0, math.sin(half), math.cos(half))
@@ -182,63 +183,75 @@ class LegInertialOdometry:
         length = math.copysign(math.hypot(x, y, z, w), a * x + b * y + c * z + d * w)
         self._orientation = x / length, y / length, z / length, w / length
         self._legs.update(self._orientation, self._joints.positions)
-        return to_matrix(self._orientation)
 
-    def _planned(self, dt: float, last: State) -> list[bool]:
-        self._landed_for = [
-            seconds + dt if foot.contact else 0.0
-            for seconds, foot in zip(self._landed_for, last.reference.feet, strict=True)
-        ]
-        return [seconds > 1.25 * USUAL_DELAY for seconds in self._landed_for]
+    def _moves(
+        self,
+        dt: float,
+        motion: Floats,
+        own: Vector3,
+        feet: list[list[float]],
+        strides: Floats,
+        last: State,
+    ) -> LegMotion:
+        climb = 0.0 if self._filter is None else self._filter.state.item(1, 2)
+        moves, landed_for = LegMotion(motion, own, [], [], [], []), self._landed_for
+        base = last.base_position[2]
+        for leg, (_, meant, _, _) in enumerate(last.reference.feet):
+            landed_for[leg] = seconds = landed_for[leg] + dt if meant else 0.0
+            moves.heights.append(base + feet[leg][2] - self._radii[leg] - self._footholds[leg])
+            moves.climbs.append(climb - strides.item(leg, 2))
+            moves.meant.append(meant)
+            moves.planned.append(seconds > 1.25 * USUAL_DELAY)
+        return moves
 
-    def _rolling(self, spins: Floats) -> Floats:
-        """Each foot's velocity from turning about the point where it touches the ground."""
-        rolling: Floats = spins.dot(_ROLLING) * self._radius_column
+    def _rolling(self, twists: Floats) -> tuple[Floats, Floats]:
+        """Each foot's velocity from turning about its contact, and the base's if that is still."""
+        both = self._rollers.dot(twists).reshape(2, -1, 3)
         if not self._has_soles:
-            return rolling
+            return both[0], both[1]
         arms = []
         for pose, patch in zip(self._legs.poses, self._patches, strict=True):
             corners = patch.dot(pose.rotation.T)
             lowest = corners[:, 2] < corners[:, 2].min() + 0.002 * self._robot.size
             arms.append(-corners[lowest].mean(axis=0))
-        over_edges: Floats = rolling + np.cross(spins, arms)
-        return over_edges
+        both += np.cross(twists.reshape(-1, 6)[:, 3:], arms)
+        return both[0], both[1]
 
     def _filtered(
         self,
         dt: float,
-        rotation: Floats,
         spin: Vector3,
-        acceleration: Floats | None,
+        acceleration: Vector3 | None,
         strides: Floats,
         rolling: Floats,
         last: State,
-    ) -> tuple[Floats, Floats]:
+    ) -> tuple[Vector3, Vector3]:
         """The root link's position and velocity. The filter follows the IMU's own point."""
         feet, planted, forces = self._legs.feet, self._contacts.planted, self._contacts.forces
-        lever: Floats | float = 0.0
-        swing: Floats | float = 0.0
+        rotation, stall, mounted = self._legs.rotation, self.stall, None
         if self._lever is not None:
-            lever, swing = (
-                rotation.dot(self._lever),
-                rotation.dot(pin.skew(np.array(spin)).dot(self._lever)),
-            )
+            # Where the IMU is on the root link, and how fast it swings about that.
+            mounted = np.array([self._lever, pin.skew(np.array(spin)).dot(self._lever)])
+            lever, swing = mounted = mounted.dot(rotation.T)
             feet, strides = feet - lever, strides + swing
         if self._filter is None:
-            start = np.array(last.base_position) + lever
+            start = np.add(last.base_position, 0.0 if mounted is None else lever)
             if any(planted):
                 start[2] = last.ground_height + (self._radii - feet[:, 2])[planted].mean()
             moving = rotation.dot(last.linear_velocity)
             self._filter = BaseFilter(self._robot.size, start, moving, feet)
-        skidding = self.stall.pushing and not (last.motors and last.motors.impedance)
-        if skidding or self.stall.lifted or (last.behaviour in _DOWN and not any(planted)):
+        skidding = stall.pushing and not (last.motors and last.motors.impedance)
+        if skidding or stall.lifted or (last.behaviour in _DOWN and not any(planted)):
             # The legs' motion is then not the body's, which is taken to be still.
             rolling, strides, planted = rolling - strides, 0.0 * strides, [True] * len(planted)
             forces = [(0j, 1.0 / len(planted))] * len(planted)
         if dt > 0.0:
-            legs = feet, strides, rolling, planted
-            self._filter.update(dt, acceleration, *legs, self._measured, forces)
-        return self._filter.state[0] - lever, self._filter.state[1] - swing
+            self._filter.update(
+                dt, acceleration, feet, strides, rolling, planted, self._measured, forces
+            )
+        base = self._filter.state[:2]
+        (x, y, z), (vx, vy, vz) = (base if mounted is None else base - mounted).tolist()
+        return (x, y, z), (vx, vy, vz)
 
     def _keep_floor(self, state: RobotState, dt: float) -> None:
         """Feet sink a little at each step. While they are level, take the floor to stay put."""
@@ -254,10 +267,9 @@ class LegInertialOdometry:
             else:
                 self._filter.lower(above * min(1.0, dt / _FLOOR_LAG))
 
-    def _watch(
-        self, dt: float, state: LegEstimate, acceleration: Floats | None, last: State
-    ) -> None:
-        made = complex(*state.velocity[:2].tolist())
+    def _watch(self, dt: float, state: LegEstimate, last: State) -> None:
+        (vx, vy, _), felt = state.velocity, self._gained / (GRAVITY * dt)
+        made, self._gained = complex(vx, vy), 0j
         if not last.settled:
             self._walked += abs(made) * dt
             self._walking_time += dt
@@ -266,77 +278,85 @@ class LegInertialOdometry:
             return
         # The reference's velocity is in the root link's frame, which is all but this one's.
         intended = complex(*rotated(self._orientation, last.reference.linear_velocity)[:2])
-        felt = 0j if acceleration is None else complex(*acceleration[:2].tolist()) / GRAVITY
         self.stall.update(dt, intended, made, self._contacts.level, felt, self._contacts.carried)
+
+    def _uncertainty(self, velocity: Vector3) -> tuple[float, ...]:
+        assert self._filter is not None
+        vx, vy, _ = velocity
+        place = self._filter.covariance.item(0, 0) + (_DRIFT * self._walked) ** 2
+        speed = self._filter.covariance.item(1, 1) + _DRIFT**2 * (vx * vx + vy * vy)
+        tilt, yaw, spin = _TILT**2, _TILT**2 + _HEADING**2 * self._walking_time, _SPIN**2
+        return place, place, place, tilt, tilt, yaw, speed, speed, speed, spin, spin, spin
+
+    def _footprint(self, x: float, y: float, last: State) -> Vector3:
+        """It keeps the place and heading about the body that the reference gives it."""
+        reference, before = last.reference, last.footprint[2]
+        (a, b, c, d), (p, q, r, s) = self._orientation, reference.base_orientation
+        turned = 2.0 * math.atan2(c * s - d * r + b * p - a * q, a * p + b * q + c * r + d * s)
+        (under_x, under_y, heading), (root_x, root_y, _) = (
+            reference.footprint,
+            reference.base_position,
+        )
+        aside = complex(under_x - root_x, under_y - root_y) * cmath.rect(1.0, turned)
+        heading = before + math.remainder(heading + turned - before, math.tau)
+        return x + aside.real, y + aside.imag, heading
 
     def _estimate(
         self,
         time: float,
+        dt: float,
         last: State,
-        rotation: Floats,
-        position: Floats,
-        velocity: Floats,
+        offsets: list[list[float]],
+        position: Vector3,
+        velocity: Vector3,
+        spin: Vector3,
         motion: Floats,
     ) -> LegEstimate:
-        assert self._filter is not None
-        legs, contacts, reference, joints = self._legs, self._contacts, last.reference, self._joints
-        x, y, z = position.tolist()
-        pushes = [
-            max(push, 0.0) * down for push, down in zip(contacts.pushes, contacts.down, strict=True)
-        ]
-        total, feet, touching, pressure = sum(pushes), [], [], 0j
-        for (fx, fy, fz), down, push, radius in zip(
-            (legs.feet + position).tolist(), contacts.down, pushes, self._radii, strict=True
-        ):
-            feet.append(Foot((fx, fy, fz), down, push / (total or 1.0), [(fx, fy)] if down else ()))
-            if down:
-                touching.append((fx, fy, fz - radius))
-                pressure += complex(fx, fy) * feet[-1].load
-        com: Vector3 = tuple((legs.com + position).tolist())
-        support = convex_hull([point[:2] for point in touching])
-        carrying = total > FREE_FALL * self._robot.mass * GRAVITY
-        zmp = (pressure.real, pressure.imag) if carrying else None
-        extras = {"ground_force": total}
-        if not 0.0 <= time - self._tip_angle[0] < _TIP_ANGLE_PERIOD:
-            self._tip_angle = time, stability.tip_angle(com, touching)
-        if self._tip_angle[1] is not None:
-            extras["tip_angle"] = self._tip_angle[1]
-
-        # The footprint keeps the place and heading about the body that the reference gives it.
-        (a, b, c, d), (p, q, r, s) = self._orientation, reference.base_orientation
-        turned = 2.0 * math.atan2(c * s - d * r + b * p - a * q, a * p + b * q + c * r + d * s)
-        heading = last.footprint[2]
-        heading += math.remainder(reference.footprint[2] + turned - heading, math.tau)
-        aside = complex(*reference.footprint[:2]) - complex(*reference.base_position[:2])
-        aside *= cmath.rect(1.0, turned)
-        vx, vy, vz = velocity.dot(rotation).tolist()
-        place = self._filter.covariance.item(0, 0) + (_DRIFT * self._walked) ** 2
-        speed = self._filter.covariance.item(1, 1) + _DRIFT**2 * (vx * vx + vy * vy)
-        tilt, yaw = _TILT**2, _TILT**2 + _HEADING**2 * self._walking_time
+        legs, contacts, joints = self._legs, self._contacts, self._joints
+        (x, y, z), (cx, cy, cz), down = position, legs.com.tolist(), contacts.down
+        pushes = [push if down[i] and push > 0.0 else 0.0 for i, push in enumerate(contacts.pushes)]
+        total, feet, zmp_x, zmp_y = sum(pushes), [], 0.0, 0.0
+        for leg, (fx, fy, fz) in enumerate(offsets):
+            fx, fy, load = x + fx, y + fy, pushes[leg] and pushes[leg] / total
+            feet.append(Foot((fx, fy, z + fz), down[leg], load, [(fx, fy)] if down[leg] else ()))
+            zmp_x, zmp_y = zmp_x + fx * load, zmp_y + fy * load
+        com = x + cx, y + cy, z + cz
+        if self._tip_angle_clock.due(dt) or not dt:
+            touching = [
+                (*foot.patch[0], foot.position[2] - radius)
+                for foot, radius in zip(feet, self._radii, strict=True)
+                if foot.contact
+            ]
+            angle = stability.tip_angle(com, touching)
+            self._tip_angle = {} if angle is None else {"tip_angle": angle}
+        efforts = joints.efforts
         return LegEstimate(
             time=time,
-            base_position=(x, y, z),
+            base_position=position,
             base_orientation=self._orientation,
-            linear_velocity=(vx, vy, vz),
-            angular_velocity=tuple(motion[3:6].tolist()),
-            footprint=(x + aside.real, y + aside.imag, heading),
+            linear_velocity=rotated(inverse(self._orientation), velocity),
+            angular_velocity=spin,
+            footprint=self._footprint(x, y, last),
             joint_positions=joints.positions,
             joint_velocities=self._speeds,
-            joint_efforts=reference.joint_efforts if joints.efforts is None else joints.efforts,
+            joint_efforts=last.reference.joint_efforts if efforts is None else efforts,
             feet=feet,
             com=com,
-            zmp=zmp,
-            support=support,
-            margin=signed_distance(com[:2], support) if support else NO_SUPPORT,
-            zmp_margin=NO_SUPPORT if zmp is None else signed_distance(zmp, support),
-            extras=extras,
-            ground_height=sum(self._footholds) / len(self._footholds),
-            variances=(place, place, place, tilt, tilt, yaw, speed, speed, speed, *[_SPIN**2] * 3),
+            zmp=(zmp_x, zmp_y) if total > self._least_load else None,
+            extras={"ground_force": total, **self._tip_angle},
+            ground_height=sum(self._footholds) / len(feet),
+            variances=self._variances,
             kinematics=legs,
-            rotation=rotation,
+            rotation=legs.rotation,
             velocity=velocity,
             motion=motion,
             rotors=contacts.observer.rotors,
             servo_lag=contacts.servos.lag,
             measured=self._measured,
         )
+
+
+def _rollers(radii: list[float]) -> Floats:
+    """From round feet's twists to their velocities from rolling, and then to those less theirs."""
+    rolling = np.kron(np.diag(radii), np.hstack([np.zeros((3, 3)), _ROLLING.T]))
+    return np.vstack([rolling, rolling - np.kron(np.eye(len(radii)), np.eye(3, 6))])

@@ -29,42 +29,41 @@ class Transition(NamedTuple):
 class BehaviourMachine:
     """Takes the transitions, and steps the motion of the behaviour that it is in.
 
+    The transitions are in order of priority: the first that holds is taken, and at most one a tick.
+
     Args:
         gait: The motion that stands, walks and rests.
-
-    Attributes:
-        transitions: In order of priority: the first that holds is taken, and at most one a tick.
     """
 
     def __init__(self, robot: Robot, gait: Motion) -> None:
-        self.behaviour = _STAND
         self._gait = gait
         self._motions = dict.fromkeys((_STAND, _WALK, _REST), gait)
-        self.transitions: list[Transition] = []
+        self._transitions: list[Transition] = []
         if robot.legs and not gait.exact:
-            self.transitions += self._recovery(robot)
-            self.transitions += self._manoeuvre(Behaviour.GESTURE, GestureMotion(robot))
+            self._transitions += self._recovery(robot)
+            self._transitions += self._manoeuvre(Behaviour.GESTURE, GestureMotion(robot))
         for behaviour, manoeuvre in gait.manoeuvres().items():
-            self.transitions += self._manoeuvre(behaviour, manoeuvre)
-        self.transitions += [
+            self._transitions += self._manoeuvre(behaviour, manoeuvre)
+        self._transitions += [
             Transition({_STAND, _WALK}, _REST, lambda now, last: now.command.mode is Mode.REST),
             Transition({_REST}, _STAND, lambda now, last: now.command.mode is not Mode.REST),
             Transition({_STAND}, _WALK, self._under_way),
             Transition({_WALK}, _STAND, self._stopped),
         ]
+        self._become(_STAND)
 
     def step(self, now: Situation, last: State | None) -> Decision:
         """Decide one tick. `last` is None at the first."""
         if last is not None:
-            for sources, target, guard in self.transitions:
-                if self.behaviour in sources and guard(now, last):
+            for _, target, guard in self._ways_out:
+                if guard(now, last):
                     self._enter(target, last)
                     break
-        return self._motions[self.behaviour].step(now)
+        return self._motion.step(now)
 
     def restart(self) -> None:
         """See Motion.restart."""
-        for motion in {self._gait, self._motions[self.behaviour]}:
+        for motion in {self._gait, self._motion}:
             motion.restart()
 
     def _recovery(self, robot: Robot) -> Iterator[Transition]:
@@ -96,8 +95,12 @@ class BehaviourMachine:
         return (last.settled or self._gait.exact) and not self._under_way(now, last)
 
     def _enter(self, behaviour: Behaviour, last: State) -> None:
-        old, new = self._motions[self.behaviour], self._motions[behaviour]
+        old, new = self._motion, self._motions[behaviour]
         kept_in_step = new is self._gait and isinstance(old, Manoeuvre) and old.steps_the_gait
         if new is not old and not kept_in_step:
             new.take_over(last)
-        self.behaviour = behaviour
+        self._become(behaviour)
+
+    def _become(self, behaviour: Behaviour) -> None:
+        self.behaviour, self._motion = behaviour, self._motions[behaviour]
+        self._ways_out = [each for each in self._transitions if behaviour in each.sources]

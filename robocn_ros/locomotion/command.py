@@ -52,7 +52,7 @@ class Keyframe(NamedTuple):
     unloaded: BodyPose = BodyPose()
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Command:
     """One tick's orders. Every number is finite; only live settings change between ticks.
 

@@ -12,10 +12,9 @@ import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats, Vector3
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.core.geometry import convex_hull, frac, signed_distance
+from robocn_ros.core.geometry import frac
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import (
-    NO_SUPPORT,
     Decision,
     Foot,
     Level,
@@ -95,9 +94,6 @@ class ExactMotion(Motion):
         rates = np.zeros(6 + len(joints))
         if frequency and reached:
             rates = self._change(settings, phase, pose, joints) * (frequency / _NUDGE)
-        support = convex_hull(corner for foot in pose.feet for corner in foot.patch)
-        ground = pose.com[:2]
-        margin = signed_distance(ground, support) if support else NO_SUPPORT
         short = Notice(Level.WARN, "reach", "a foot is short of the solver's: shorten step")
         reference = Reference(
             time=time,
@@ -112,10 +108,8 @@ class ExactMotion(Motion):
             joint_efforts=np.zeros(len(joints)),
             feet=pose.feet,
             com=pose.com,
-            zmp=ground if support else None,  # The solvers are static.
-            support=support,
-            margin=margin,
-            zmp_margin=margin,
+            # The solvers are static.
+            zmp=pose.com[:2] if any(foot.patch for foot in pose.feet) else None,
         )
         return Decision(reference, None, () if reached else (short,))
 

@@ -275,7 +275,7 @@ def test_losing_the_imu_in_mid_walk_hands_over_without_a_jump(setup_of, control)
 def test_a_qp_that_fails_gives_a_notice_and_the_robot_stays_up(setup_of, monkeypatch):
     def operator(run):
         if 1.0 < run.time < 1.1:
-            monkeypatch.setattr(ForceDistribution, "forces", lambda *arguments: None)
+            monkeypatch.setattr(ForceDistribution, "solve", lambda *arguments: None)
         else:
             monkeypatch.undo()
 

@@ -16,6 +16,7 @@ REQUIRED = {
     "bs4": ("beautifulsoup4", "python3-bs4"),
     "coal": ("pin", "coal"),
     "daqp": ("daqp", None),
+    "eigenpy": ("pin", "eigenpy"),
     "lxml": ("lxml", "python3-lxml"),
     "numpy": ("numpy", "python3-numpy"),
     "pinocchio": ("pin", "pinocchio"),

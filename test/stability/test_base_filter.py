@@ -21,7 +21,7 @@ def speeds(strides, accelerations, tractions=(0, 0), shown=1.0):
         moving = np.outer((1.0, 1.0, 1.0, shown), (stride, 0.0, 0.0))
         feet -= moving * DT
         legs = feet, moving, 0.0 * moving, DIAGONAL
-        base.update(DT, np.array([felt, 0.0, 0.0]), *legs, True, forces)
+        base.update(DT, (felt, 0.0, 0.0), *legs, True, forces)
         found.append(base.state[1, 0])
     return np.array(found[30:])
 

@@ -23,11 +23,12 @@ def test_a_straight_leg_feels_the_ground_and_not_its_stop(push, knee_effort):
     joints[knee] = robot.upper[knee]
     legs.update((0.0, 0.0, 0.0, 1.0), joints)
     hanging = pin.computeGeneralizedGravity(legs.model, legs.data, legs.configuration)[6:]
-    efforts = hanging - push * legs.driven[0, 2]
+    efforts = hanging - push * legs.driven[2]
     efforts[knee] = knee_effort  # The stop takes the rest.
 
     contacts = LegContacts(robot, StabilitySettings(), legs, last.motors)
-    still = LegMotion(np.zeros(robot.model.nv), np.zeros(3), [0.0] * 4, [0.0] * 4, [True] * 4)
+    zeros, down = [0.0] * 4, [True] * 4
+    still = LegMotion(np.zeros(robot.model.nv), (0.0, 0.0, 0.0), zeros, zeros, down, down)
     sensed = Measurement(JointReading(0.0, joints, 0.0 * joints, efforts))
     contacts.update(0.004, sensed, still, last)
     assert contacts.down == [bool(push), False, False, False]

@@ -195,8 +195,11 @@ def test_a_low_margin_warns_only_once_it_has_lasted(dog):
     state, watch = estimate(dog, dog.stance), MarginWatch()
     settings = StabilitySettings(margin_warning=0.01, margin_patience=0.5)
     margins = [0.0] * 4 + [0.02] + [0.005] * 8 + [0.02]
+    front = max(x for x, _ in state.support)
     notices = [
-        watch.update(dataclasses.replace(state, time=index / 8, margin=margin), settings)
+        watch.update(
+            dataclasses.replace(state, time=index / 8, com=(front - margin, 0.0, 0.2)), settings
+        )
         for index, margin in enumerate(margins)
     ]
     assert [index for index, notice in enumerate(notices) if notice] == [9, 10, 11, 12]

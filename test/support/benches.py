@@ -41,9 +41,6 @@ def still_state(robot, height=0.0, joints=None, time=0.0):
         feet=[Foot((0.0, 0.0, 0.0), True, 0.0) for _ in robot.feet],
         com=(0.0, 0.0, height),
         zmp=None,
-        support=(),
-        margin=0.0,
-        zmp_margin=0.0,
     )
     return State.of(Decision(reference, aim(joints)))
 

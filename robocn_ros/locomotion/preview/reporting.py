@@ -7,8 +7,8 @@ import math
 from collections.abc import Sequence
 
 from robocn_ros.core.arrays import Floats
-from robocn_ros.core.geometry import Point, frac, signed_distance
-from robocn_ros.core.state import NO_SUPPORT, Foot, Reference
+from robocn_ros.core.geometry import Point, frac
+from robocn_ros.core.state import Foot, Reference
 from robocn_ros.locomotion.envelope.sampling import PlannerParts
 from robocn_ros.locomotion.preview.whole_body import Forces, Frame
 
@@ -60,7 +60,6 @@ class Reporter:
         pose, contact_phase = frame.pose, frame.pose.contact_phase
         x, y, z, *quaternion = frame.configuration[:7].tolist()
         vx, vy, vz, wx, wy, wz = frame.velocity[:6].tolist()
-        support = self._points(contact_phase.support)
         com = self._point(*forces.com[:2])
         zmp = None if forces.zmp is None else self._point(forces.zmp.real, forces.zmp.imag)
         loads = self._parts.whole_body.foot_loads(forces.shares)
@@ -90,8 +89,5 @@ class Reporter:
             feet=feet,
             com=(*com, forces.com[2]),
             zmp=zmp,
-            support=support,
-            margin=signed_distance(com, support) if support else NO_SUPPORT,
-            zmp_margin=NO_SUPPORT if zmp is None else signed_distance(zmp, support),
             settled=settled,
         )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import cmath
 import math
 
-import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.geometry import clamp
@@ -13,7 +12,7 @@ from robocn_ros.core.state import RobotState
 from robocn_ros.locomotion.command import BodyPose, Twist
 from robocn_ros.locomotion.easing import Follower
 from robocn_ros.locomotion.reactive.build import Build
-from robocn_ros.locomotion.reactive.step import Contact
+from robocn_ros.locomotion.reactive.step import SWING
 from robocn_ros.locomotion.reactive.stepping import Stepper, Travel, shortened
 from robocn_ros.locomotion.reactive.targets import BodyTarget, Sensed
 from robocn_ros.terrain.felt import FeltGround
@@ -51,86 +50,100 @@ class BodyPlanner:
         sunk = state.base_position[2] - ground.level - build.height
         rise, turn = min(0.25 * build.speed, 0.2 * build.rates[2][0]), 0.25 / build.beat
         self._posture = Follower(BodyPose(sunk), (rise, turn, turn, turn, rise, rise), 0.06)
-        self._before: tuple[float, float, float] | None = None
+        self._has_target = False
+        self._middle, self._height, self._climb = ground.middle, 0.0, 0.0
+        self._tilt = self._tilting = 0j
+        self._nose = build.robot.upright[0].copy()
         self.still = False
 
     def _ground(self) -> FeltGround:
         """The plane of the footholds. A swing to a mapped one counts for as much as is done."""
-        steps, places, heights = self._stepper.steps, [], []
-        for step in steps:
-            done = min(step.through, 1.0) * (
-                step.contact is Contact.SWING and bool(self._stepper.map)
-            )
-            places.append(step.foothold + (step.goal - step.start) * done)
-            heights.append(step.ground + (step.goal_height - step.start_height) * done)
-        self._footholds = list(zip(places, heights, strict=True))
+        steps = self._stepper.steps
+        places, heights = [step.foothold for step in steps], [step.ground for step in steps]
+        for leg, step in enumerate(steps if self._stepper.map else ()):
+            if step.contact is SWING:
+                places[leg] += (step.goal - step.start) * (done := min(step.through, 1.0))
+                heights[leg] += (step.goal_height - step.start_height) * done
+        self._footholds = places, heights
         return FeltGround(places, heights)
 
     def advance(
-        self, dt: float, sensed: Sensed, twist: Twist, pose: BodyPose
+        self, dt: float, elapsed: float, sensed: Sensed, twist: Twist, pose: BodyPose
     ) -> tuple[BodyTarget, Travel]:
-        """Move on by `dt`, toward a twist and an offset from the stance."""
-        build, stepper = self._build, self._stepper
+        """Move on by `dt`, toward a twist and an offset from the stance.
+
+        The height and the tilt change slowly. They move on by `elapsed`, which is mostly 0.
+        """
+        build, stepper, beats = self._build, self._stepper, dt / self._build.beat
         change = self._accelerate(dt, twist)
-        self._posture.advance(pose, dt)
-        rise, roll, pitch, yaw, forward, left = self._posture.values
-        nose_x, nose_y, _ = sensed.rotation.dot(build.robot.upright[0]).tolist()
-        heading = math.atan2(nose_y, nose_x) - yaw
-        astray = math.remainder(self.heading + self._turn * dt - heading, math.tau)
-        self.heading += self._turn * dt + clamp(astray, -_TURN_LEASH, _TURN_LEASH) - astray
-        stopping = stepper.stepping and not any(twist)
-        letting_go = min(1.0, dt / (_STOPPING_LAG * build.beat))
-        if stopping and not build.sidesteps:
+        if elapsed:
+            self._posture.advance(pose, elapsed)
+            self.still = not (self._velocity or self._turn) and self._posture.distance(pose) < 0.02
+        _, _, _, yaw, forward, left = self._posture.values
+        nose_x, nose_y, _ = sensed.rotation.dot(self._nose).tolist()
+        heading, turn = math.atan2(nose_y, nose_x) - yaw, self._turn
+        astray = math.remainder(self.heading + turn * dt - heading, math.tau)
+        self.heading += turn * dt + clamp(astray, -_TURN_LEASH, _TURN_LEASH) - astray
+        told = any(twist)
+        letting_go = min(1.0, beats / _STOPPING_LAG) if stepper.stepping and not told else 0.0
+        if letting_go and not build.sidesteps:
             # Such legs turn by skidding, which keeps the feet from ever coming home.
             self.heading -= math.remainder(self.heading - heading, math.tau) * letting_go
         facing = cmath.rect(1.0, self.heading)
-        wanted, lean = self._velocity * facing, complex(forward, left) * facing
+        wanted, self.lean = self._velocity * facing, complex(forward, left) * facing
+        place = sensed.com - self.lean
+        if elapsed:
+            self._follow_ground(elapsed, sensed, place + wanted * _GROUND_LAG * build.beat, facing)
 
-        ground, place, self.lean = self._ground(), sensed.com - lean, lean
         # The robot stands a steady way off its target. That turns with it, or it would pivot there.
-        self._place += (wanted + 1j * self._turn * (self._place - place)) * dt
-        if not (self._velocity or self._turn):
-            home = ground.middle if stepper.standing else place
-            self._place += (home - self._place) * min(1.0, dt / build.beat)
-        if stopping:
+        behind = self._place - place
+        behind += (wanted + 1j * turn * behind) * dt
+        if not (self._velocity or turn):
+            home = self._middle - place if stepper.standing else 0j
+            behind += (home - behind) * min(1.0, beats)
+        if letting_go:
             # A robot that is stopping stays where it gets to, and does not step back.
-            self._place += (place + stepper.shift - self._place) * letting_go
+            behind += (stepper.shift - behind) * letting_go
         leash = _LEASH + _RUNNING_LEASH * build.torque * abs(wanted) / build.speed
-        self._place = place + shortened(self._place - place, leash * build.size)
+        behind = shortened(behind, leash * build.size)
+        self._place = place + behind
 
-        share = dt / (dt + _GROUND_LAG * build.beat)
+        (vx, vy, _), tilt, tilting = sensed.velocity, self._tilt, self._tilting
+        smoothing = beats / (beats + _VELOCITY_LAG)
+        self._mean_velocity += (complex(vx, vy) - self._mean_velocity) * smoothing
+        rotation = pin.rpy.rpyToMatrix(tilt.real, tilt.imag, self.heading + yaw)
+        target = BodyTarget(
+            self._place + self.lean,
+            wanted,
+            change * facing / dt + 1j * turn * wanted,
+            self._height,
+            self._climb,
+            rotation.dot(build.robot.upright),
+            (tilting.real, tilting.imag, turn),
+        )
+        return target, Travel(place, self._mean_velocity, wanted, heading, turn, behind, not told)
+
+    def _follow_ground(self, dt: float, sensed: Sensed, ahead: complex, facing: complex) -> None:
+        """Set the height, and the roll and pitch as one complex number, with their rates."""
+        build, ground, (rise, roll, pitch, *_) = self._build, self._ground(), self._posture.values
+        share, level = dt / (dt + _GROUND_LAG * build.beat), ground.at(ahead)
         self.slope += (ground.slope - self.slope) * share
-        level = ground.at(place + wanted * _GROUND_LAG * build.beat)
         self.level += (level - self.level) * share
         crouch = self._wanted_crouch(sensed, level + build.height + rise)
         self._crouch += (crouch - self._crouch) * share
-        uphill = (_MAPPED_FOLLOWING if stepper.map else _FOLLOWING) * self.slope / facing
-        roll, pitch = roll + math.atan(uphill.imag), pitch - math.atan(uphill.real)
-        rotation = pin.rpy.rpyToMatrix(roll, pitch, self.heading + yaw).dot(build.robot.upright)
+        uphill = (_MAPPED_FOLLOWING if self._stepper.map else _FOLLOWING) * self.slope / facing
+        tilt = complex(roll + math.atan(uphill.imag), pitch - math.atan(uphill.real))
         height = self.level + build.height + rise - self._crouch
-        was_height, was_roll, was_pitch = self._before or (height, roll, pitch)
-        self._before = height, roll, pitch
-        tilting = complex(roll - was_roll, pitch - was_pitch) * facing / dt
-
-        vx, vy, _ = sensed.velocity.tolist()
-        smoothing = dt / (dt + _VELOCITY_LAG * build.beat)
-        self._mean_velocity += (complex(vx, vy) - self._mean_velocity) * smoothing
-        self.still = not (self._velocity or self._turn) and self._posture.distance(pose) < 0.02
-        target = BodyTarget(
-            self._place + lean,
-            wanted,
-            change * facing / dt + 1j * self._turn * wanted,
-            height,
-            (height - was_height) / dt,
-            rotation,
-            np.array([tilting.real, tilting.imag, self._turn]),
-        )
-        behind, velocity = self._place - place, self._mean_velocity
-        return target, Travel(place, velocity, wanted, heading, self._turn, behind, not any(twist))
+        if self._has_target:
+            self._climb = (height - self._height) / dt
+            self._tilting = (tilt - self._tilt) * facing / dt
+        self._middle, self._height, self._tilt, self._has_target = ground.middle, height, tilt, True
 
     def _accelerate(self, dt: float, twist: Twist) -> complex:
         """Bring the twist nearer, and return the change of velocity."""
         build, asked = self._build, complex(twist.vx, twist.vy)
+        if asked == self._velocity and twist.wz == self._turn:
+            return 0j
         most, braking = _ACCELERATION * build.speed, _BRAKING
         if not build.torque:
             most = _SERVO_ACCELERATION * min(build.rates[0][0], 2.0 * build.speed)
@@ -153,13 +166,13 @@ class BodyPlanner:
         strong = clamp(2.0 - build.load / 0.35, 0.0, 1.0)
         # Not in a shove, when the legs are already slow to catch the body as it drops.
         crouch = stepper.haste * (1.0 - stepper.shove) * _RUNNING_CROUCH * build.size * strong
-        grounds = [ground for _, ground in self._footholds]
+        places, grounds = self._footholds
         if max(grounds) - min(grounds) < 0.05 * build.size:
             return crouch
-        root, reach = complex(*sensed.position[:2].tolist()), _EASY_REACH * build.reach
+        root, reach = complex(*sensed.position[:2]), _EASY_REACH * build.reach
         shoulders = build.shoulders.dot(sensed.rotation.T).tolist()
-        for (x, y, z), (place, ground), radius in zip(
-            shoulders, self._footholds, build.radii, strict=True
+        for (x, y, z), place, ground, radius in zip(
+            shoulders, places, grounds, build.radii, strict=True
         ):
             aside = min(abs(root + complex(x, y) - place), 0.5 * reach)
             crouch = max(crouch, height + z - ground - radius - math.sqrt(reach**2 - aside**2))

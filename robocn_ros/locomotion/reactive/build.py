@@ -90,7 +90,7 @@ class Build:
             legs.driven.dot(legs.joint_rates(np.tile(way, (len(feet), 1)))) for way in np.eye(3)
         ]
         free = [
-            bool(np.abs(each - way).max() < 0.25)
+            bool(np.abs(each.reshape(-1, 3) - way).max() < 0.25)
             for each, way in zip(moved, np.eye(3), strict=True)
         ]
         self.sidesteps, self.can_step = free[1], free[0] and free[2]
@@ -133,7 +133,7 @@ class Build:
 
     def _dexterity(self, joints: Floats) -> Floats:
         self._pose(joints)
-        values = np.linalg.svd(self._legs.driven, compute_uv=False)
+        values = np.linalg.svd(self._legs.driven.reshape(-1, 3, len(joints)), compute_uv=False)
         counts = [min(len(leg.joints), 3) for leg in self.robot.legs]
         return np.array([row[:count].prod() for row, count in zip(values, counts, strict=True)])
 

@@ -15,7 +15,7 @@ import numpy as np
 from robocn_ros.core.arrays import Floats, Places
 from robocn_ros.core.geometry import clamp
 from robocn_ros.locomotion.reactive.build import Build
-from robocn_ros.locomotion.reactive.step import Contact, Step
+from robocn_ros.locomotion.reactive.step import STANCE, Step
 from robocn_ros.terrain.terrain import Terrain
 
 _LEVEL = 0.08  # Ground that differs by less is one surface.
@@ -77,7 +77,7 @@ class MapReader:
 
     def feel(self, steps: Sequence[Step], share: float) -> None:
         """Move the map up or down toward the planted feet, since odom's height drifts."""
-        down = [step for step in steps if step.contact is Contact.STANCE]
+        down = [step for step in steps if step.contact is STANCE]
         mapped = self._heights(np.array([step.foothold for step in down], dtype=complex))
         errors = [step.ground - z for step, z in zip(down, mapped.tolist(), strict=True)]
         if known := [error for error in errors if error == error]:

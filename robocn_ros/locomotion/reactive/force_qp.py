@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robocn_ros.core.arrays import GRAVITY, Floats, Indices
+from robocn_ros.core.arrays import GRAVITY, Floats, Indices, within
 from robocn_ros.core.errors import require
 from robocn_ros.locomotion.reactive.build import Build
 
@@ -29,11 +29,11 @@ _MOST_ITERATIONS = 100  # bounds the time that a tick can take
 class _Problem(NamedTuple):
     """The arrays of the program for one set of feet. Each solve writes over parts of them."""
 
+    axes: Indices  # the feet's rows in the Jacobian of all
     joints: Indices
-    wrench: Floats
     evenness: Floats
-    rows: Floats
-    slopes: Indices  # where the friction stands in `rows`
+    pyramids: Floats
+    slopes: Indices  # where the friction stands in `pyramids`
     upper: Floats
     lower: Floats
 
@@ -42,78 +42,94 @@ class ForceDistribution:
     """Solves for the forces on the feet that are down, with DAQP."""
 
     def __init__(self, build: Build) -> None:
-        self._solve = require("daqp", "control:=torque", "pip install daqp").solve
+        self._daqp = require("daqp", "control:=torque", "pip install daqp").solve
         self._robot = build.robot
         self._weight = build.robot.mass * GRAVITY
         self._moment_weights = [weight / build.size for weight in _MOMENT_WEIGHTS]
         self._problems: dict[tuple[int, ...], _Problem] = {}
 
-    def forces(
+    def solve(
         self,
         ramps: dict[int, float],
         arms: Sequence[Sequence[float]],
         wrench: Sequence[float],
-        facing: complex,
+        heading: float,
         jacobians: Floats,
         bias: Floats,
         friction: float,
-    ) -> Floats | None:
-        """The forces in newtons, x, y and z for each leg of `ramps`; None if the solver failed.
+    ) -> tuple[list[float], Floats] | None:
+        """The upward force on each leg of `ramps` in weights, and the torques; None if it failed.
 
         Args:
             ramps: For each leg that is down, the share of the most force that it may take.
             arms: Their contact points, from the centre of mass.
             wrench: The force, and its moment about the centre of mass.
-            facing: The body's heading, as a unit x + iy.
-            jacobians: Theirs, stacked: three rows each, and a column for each joint.
+            jacobians: Of all the feet, stacked: three rows each, and a column for each joint.
             bias: The joints' torques with nothing under the feet.
             friction: The coefficient along x and y, which allows √2 times as much between them.
         """
         down = tuple(ramps)
         if down not in self._problems:
             self._problems[down] = self._problem(down)
-        joints, mapping, evenness, rows, slopes, upper, lower = self._problems[down]
-        (roll, pitch, yaw), cos, sin = self._moment_weights, facing.real, facing.imag
-        ax, ay, bx, by = roll * cos, roll * sin, -pitch * sin, pitch * cos
-        columns: list[float] = []
-        for x, y, z in arms:
-            columns += ay * z, by * z, -yaw * y, -ax * z, -bx * z, yaw * x
-            columns += ax * y - ay * x, bx * y - by * x, 0.0
-        mapping[:, 3:].flat[:] = columns
-        (level, upward), (fx, fy, fz, mx, my, mz) = _FORCE_WEIGHTS, wrench
-        wanted = (
-            level * fx,
-            level * fy,
-            upward * fz,
-            ax * mx + ay * my,
-            bx * mx + by * my,
-            yaw * mz,
-        )
+        axes, joints, evenness, pyramids, slopes, upper, lower = self._problems[down]
+        mapping, wanted = self._weighted(arms, wrench, heading)
+        hessian, gradient = mapping.dot(mapping.T) + evenness, mapping.dot(wanted)
+        pyramids.put(slopes, -friction)
+        for index, ramp in enumerate(ramps.values()):
+            upper[3 * index + 2] = ramp * _MOST_PUSH
+        effort, jacobians = self._robot.effort, jacobians.take(axes, 0) * self._weight
 
-        effort = self._robot.effort
-        rows.put(slopes, -friction)
-        rows[-len(joints) :] = (jacobians * (self._weight / effort)).take(joints, axis=1).T
-        # Little force must always be allowed, or a leg that is being flung would leave no answer.
-        held = np.minimum(np.maximum((bias / effort).take(joints), -0.7), 0.7)
-        upper[-len(joints) :], lower[-len(joints) :] = held + 1.0, held - 1.0
-        upper[2 : len(mapping) : 3] = [ramp * _MOST_PUSH for ramp in ramps.values()]
-        hessian, gradient = mapping.dot(mapping.T) + evenness, mapping.dot(wanted) / -self._weight
-        shares, cost, status, _ = self._solve(
+        # The torque limits seldom bind, and take longer to set up than the rest does to solve.
+        if (shares := self._solved(hessian, gradient, pyramids, upper, lower)) is None:
+            return None
+        torques = bias - shares.dot(jacobians)
+        if np.count_nonzero(abs(torques) > effort):
+            # Little force must always be allowed, or a leg that is flung would leave no answer.
+            held = (bias / effort)[joints].clip(-0.7, 0.7)
+            rows = np.vstack([pyramids, (jacobians / effort).T[joints]])
+            bounds = np.append(upper, held + 1.0), np.append(lower, held - 1.0)
+            if (shares := self._solved(hessian, gradient, rows, *bounds)) is None:
+                return None
+            torques = within(bias - shares.dot(jacobians), -effort, effort)
+        return shares.tolist()[2::3], torques
+
+    def _solved(
+        self, hessian: Floats, gradient: Floats, rows: Floats, upper: Floats, lower: Floats
+    ) -> Floats | None:
+        shares: Floats
+        shares, cost, status, _ = self._daqp(
             hessian, gradient, rows, upper, lower, iter_limit=_MOST_ITERATIONS
         )
-        return shares * self._weight if status > 0 and math.isfinite(cost) else None
+        return shares if status > 0 and math.isfinite(cost) else None
+
+    def _weighted(
+        self, arms: Sequence[Sequence[float]], wrench: Sequence[float], heading: float
+    ) -> tuple[Floats, Floats]:
+        """The weighted wrench of each unknown, in rows, and minus the one that is wanted."""
+        (level, upward), (roll, pitch, yaw) = _FORCE_WEIGHTS, self._moment_weights
+        cos, sin = math.cos(heading), math.sin(heading)
+        ax, ay, bx, by = roll * cos, roll * sin, -pitch * sin, pitch * cos
+        entries: list[float] = []
+        for x, y, z in arms:
+            entries += level, 0.0, 0.0, ay * z, by * z, -yaw * y
+            entries += 0.0, level, 0.0, -ax * z, -bx * z, yaw * x
+            entries += 0.0, 0.0, upward, ax * y - ay * x, bx * y - by * x, 0.0
+        fx, fy, fz, mx, my, mz = wrench
+        entries += level * fx, level * fy, upward * fz
+        entries += ax * mx + ay * my, bx * mx + by * my, yaw * mz
+        rows = np.array(entries).reshape(-1, 6)
+        return rows[:-1], rows[-1] / -self._weight
 
     def _problem(self, down: tuple[int, ...]) -> _Problem:
         """The unknowns are the forces, in weights. Their bounds come first, as DAQP has it."""
-        feet, (level, upward) = len(down), _FORCE_WEIGHTS
+        feet = len(down)
+        axes = np.array([3 * leg + axis for leg in down for axis in range(3)])
         joints = np.array([joint for leg in down for joint in self._robot.legs[leg].joints])
-        wrench = np.zeros((3 * feet, 6))
-        wrench[:, :3] = np.tile(np.diag([level, level, upward]), (feet, 1))
-        faces = np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
-        rows = np.vstack([np.kron(np.eye(feet), faces), np.zeros((len(joints), 3 * feet))])
+        faces = np.array([[1.0, 0.0, 0.0], [-1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, -1.0, 0.0]])
+        pyramids = np.kron(np.eye(feet), faces)
         slopes = np.flatnonzero(np.kron(np.eye(feet), np.tile((0, 0, 1), (4, 1))))
-        upper = np.concatenate([np.full(3 * feet, _MOST_PUSH), np.zeros(len(rows))])
+        upper = np.concatenate([np.full(3 * feet, _MOST_PUSH), np.zeros(len(pyramids))])
         least = np.tile((-_MOST_PUSH, -_MOST_PUSH, _LEAST_PUSH), feet)
-        lower = np.concatenate([least, np.full(len(rows), -1e9)])
+        lower = np.concatenate([least, np.full(len(pyramids), -1e9)])
         evenness = np.diag(np.tile((4.0, 4.0, 1.0), feet)) * _EVENNESS
-        return _Problem(joints, wrench, evenness, rows, slopes, upper, lower)
+        return _Problem(axes, joints, evenness, pyramids, slopes, upper, lower)

@@ -20,7 +20,7 @@ from robocn_ros.estimation.servo_model import USUAL_DELAY, DelayLine, SagFit
 from robocn_ros.locomotion.joint_guard import JointGuard
 from robocn_ros.locomotion.motor_gains import stable_damping
 from robocn_ros.locomotion.reactive.build import Build
-from robocn_ros.locomotion.reactive.step import Contact
+from robocn_ros.locomotion.reactive.step import STANCE
 from robocn_ros.locomotion.reactive.stepping import Stepper, Touch, shortened
 from robocn_ros.locomotion.reactive.targets import Actuation, BodyTarget, Sensed, within_reach
 from robocn_ros.model.support import balanced
@@ -91,13 +91,15 @@ class ServoActuation(Actuation):
 
     def reckoned(self, sensed: Sensed, dt: float) -> Sensed:
         """Where the body is `dt` after `sensed`, if it has moved as it was told to."""
-        velocity, spin = np.array(self._moving)
-        com = sensed.com + complex(*velocity[:2]) * dt
-        rotation = pin.exp3(spin * dt).dot(sensed.rotation)
-        return Sensed(sensed.state, com, sensed.position + velocity * dt, rotation, velocity, spin)
+        velocity, spin = self._moving
+        vx, vy, vz = velocity
+        (x, y, z), com = sensed.position, sensed.com + complex(vx, vy) * dt
+        rotation = pin.exp3(np.array(spin) * dt).dot(sensed.rotation)
+        position = x + vx * dt, y + vy * dt, z + vz * dt
+        return Sensed(sensed.state, com, position, rotation, velocity, spin)
 
     def touches(self, sensed: Sensed, stepper: Stepper) -> list[Touch]:
-        (x, y, z), (vx, vy, _) = sensed.position.tolist(), sensed.velocity.tolist()
+        (x, y, z), (vx, vy, _) = sensed.position, sensed.velocity
         self._ahead = x, y, z = x + vx * _LEAD, y + vy * _LEAD, z
         self._level_feet = self._feet.dot(sensed.rotation.T).tolist()
         return [Touch((x + fx, y + fy, z + fz)) for fx, fy, fz in self._level_feet]
@@ -123,7 +125,7 @@ class ServoActuation(Actuation):
         hanging = pin.computeGeneralizedGravity(legs.model, self._data, legs.configuration)
         x, y, z = push.real * self._weight, push.imag * self._weight, self._weight
         forces = np.array([load * part for load in self.loads for part in (x, y, z)])
-        carrying = forces.dot(legs.driven.reshape(len(forces), -1))
+        carrying = forces.dot(legs.driven)
         self.torques = legs.at_motors(hanging[6:]) - carrying
         if self._impedance is not None:
             return self._for_torque_motors(dt, *self._impedance)
@@ -146,7 +148,7 @@ class ServoActuation(Actuation):
         wz *= build.skid
         shoulders = build.shoulders.dot(rotation.T).tolist()
         for leg, step in enumerate(stepper.steps):
-            if step.contact is Contact.STANCE and step.since:
+            if step.contact is STANCE and step.since:
                 (x, y, z), unrolled = self._level_feet[leg], 1.0 - build.radii[leg] / build.size
                 ax, ay, az = x - cx, y - cy, z - cz
                 x -= (vx * unrolled + wy * az - wz * ay) * dt
@@ -181,22 +183,24 @@ class ServoActuation(Actuation):
         """
         self._past_loads.remember(np.array(self.loads), dt)
         driven, gained = self._legs.driven, self.loads - self._past_loads.delayed(_LANDED)
-        shifts = driven.dot(driven[:, 2].sum(axis=0) * self._give) * (self._weight, self._weight, 0)
-        return self._legs.joint_rates(shifts * gained[:, None])
+        shifts = driven.dot(driven[2::3].sum(axis=0) * self._give).reshape(-1, 3)
+        return self._legs.joint_rates(shifts * np.outer(gained, (self._weight, self._weight, 0)))
 
     def _sway(
         self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper, feet: list[complex]
     ) -> complex:
         """Share the weight, and advance the pendulum. Return its acceleration in g."""
         build = self._build
-        beat, (vx, vy, _) = build.beat, sensed.velocity.tolist()
+        beat, (vx, vy, _) = build.beat, sensed.velocity
         velocity = complex(vx, vy) + self._acceleration * _LEAD
         wanted = body.acceleration + (body.velocity - velocity) * (_DAMPING / beat)
         wanted += (body.place - sensed.com) * (_CLOSING / beat**2)
         wanted = shortened(wanted / GRAVITY, _FRICTION)
         if not build.sidesteps:  # Shifting the weight would only roll the body on such legs.
             wanted *= stepper.agility
-        self.loads = balanced(stepper.load_ramps(), feet, -wanted * self._com_height)
+        ramps = stepper.load_ramps()
+        shares = [ramps.get(leg, 0.0) for leg in range(len(feet))]
+        self.loads = balanced(shares, feet, -wanted * self._com_height)
         zmp = sum(load * foot for load, foot in zip(self.loads, feet, strict=True))
         push = shortened(-zmp / self._com_height, _FRICTION)
         self._acceleration = push * GRAVITY
@@ -217,10 +221,11 @@ class ServoActuation(Actuation):
     ) -> tuple[Vector3, Vector3]:
         """How the body should move over the feet that are down, in odom."""
         beat, velocity = self._build.beat, self._travel
-        low = body.height + _ALARM_RISE * self._build.size * alarm - float(sensed.position[2])
+        low = body.height + _ALARM_RISE * self._build.size * alarm - sensed.position[2]
         self._low += (low - self._low) * dt / (dt + _HEIGHT_LAG * beat)
         climb = body.climb + self._low * min(_RISING / beat, _QUICKEST)
-        turned = pin.log3(body.rotation.dot(sensed.rotation.T))
+        x, y, z = pin.log3(body.rotation.dot(sensed.rotation.T)).tolist()
         levelling = min(_LEVELLING / beat, _QUICKEST) * (1.0 + _ALARM_LEVELLING * alarm)
-        wx, wy, wz = (body.spin + turned * levelling).tolist()
-        return (velocity.real, velocity.imag, climb), (wx, wy, wz)
+        wx, wy, wz = body.spin
+        spin = wx + x * levelling, wy + y * levelling, wz + z * levelling
+        return (velocity.real, velocity.imag, climb), spin

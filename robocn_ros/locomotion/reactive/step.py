@@ -16,6 +16,10 @@ class Contact(enum.Enum):
     SEARCH = enum.auto()
 
 
+# Looking a member up on its class is eight times as slow, and a tick does it dozens of times.
+STANCE, SWING, SEARCH = Contact
+
+
 @dataclass(slots=True)
 class Step:
     """Places are of the foot's frame in odom, as x + iy with a height.
@@ -55,18 +59,24 @@ class Step:
             drift: The velocity over the ground that the foot lands with.
             landing: The share of a full, gentle descent to use. Under 1 it lands still falling.
         """
-        through, seconds, (begin, end) = min(self.through, 1.0), self.duration, self.travel
+        seconds, (begin, end), crest = self.duration, self.travel, self.crest
+        through = self.through if self.through < 1.0 else 1.0
         along, rate, gain = _cubic((through - begin) / (end - begin), (end - begin) * seconds)
-        stride = self.goal - self.start - drift * seconds / 2
-        self.place = self.start + stride * along + drift * seconds * through * through / 2
-        velocity, acceleration = stride * rate + drift * through, stride * gain + drift / seconds
-        if through < self.crest:
+        stride = self.goal - self.start
+        if drift:
+            stride -= drift * seconds / 2
+        place, velocity, acceleration = self.start + stride * along, stride * rate, stride * gain
+        if drift:
+            place += drift * seconds * through * through / 2
+            velocity, acceleration = velocity + drift * through, acceleration + drift / seconds
+        if through < crest:
             base, climb = self.start_height, self.apex - self.start_height
-            up, rising, lifting = _cubic(through / self.crest, seconds * self.crest)
+            up, rising, lifting = _cubic(through / crest, seconds * crest)
         else:
-            base, climb = self.apex, (self.goal_height - self.apex) / _cubic(landing, 1.0)[0]
-            span = (1.0 - self.crest) / landing
-            up, rising, lifting = _cubic((through - self.crest) / span, seconds * span)
+            base, span = self.apex, (1.0 - crest) / landing
+            climb = (self.goal_height - base) / (landing * landing * (3.0 - 2.0 * landing))
+            up, rising, lifting = _cubic((through - crest) / span, seconds * span)
+        self.place = place
         self.height = base + climb * up
         self.velocity = (velocity.real, velocity.imag, climb * rising)
         self.acceleration = (acceleration.real, acceleration.imag, climb * lifting)
@@ -75,5 +85,6 @@ class Step:
 def _cubic(u: float, seconds: float) -> Vector3:
     """From 0 to 1, with two time derivatives. It takes a fifth less joint speed than `ease`."""
     if not 0.0 < u < 1.0:
-        return float(u >= 1.0), 0.0, 0.0
-    return u * u * (3.0 - 2.0 * u), 6.0 * u * (1.0 - u) / seconds, (6.0 - 12.0 * u) / seconds**2
+        return 1.0 if u >= 1.0 else 0.0, 0.0, 0.0
+    rate = 6.0 / seconds
+    return u * u * (3.0 - 2.0 * u), rate * u * (1.0 - u), rate * (1.0 - 2.0 * u) / seconds

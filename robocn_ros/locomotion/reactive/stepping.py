@@ -13,14 +13,14 @@ from __future__ import annotations
 import cmath
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from robocn_ros.core.geometry import clamp, frac, ramp
 from robocn_ros.estimation.servo_model import USUAL_DELAY
 from robocn_ros.locomotion.gait.schedule import GaitSchedule
 from robocn_ros.locomotion.reactive.build import STROKE, Build
 from robocn_ros.locomotion.reactive.footholds import MapReader
-from robocn_ros.locomotion.reactive.step import Contact, Step
+from robocn_ros.locomotion.reactive.step import SEARCH, STANCE, SWING, Step
 
 # Lengths are in hip heights, times in beats and speeds in √(gH).
 _CATCH = 1.05  # the gain on the error in velocity
@@ -66,7 +66,8 @@ _LEAST_LEAD, _SHOVED_LEAD = 0.5, 0.75  # of a swing, between the halves of the l
 _STRETCHED = 0.96  # of the reach
 
 
-class Travel(NamedTuple):
+@dataclass(slots=True)
+class Travel:
     """How the centre of mass moves over the ground, and how it should. Vectors are x + iy.
 
     Attributes:
@@ -83,13 +84,14 @@ class Travel(NamedTuple):
     stopping: bool
 
 
-class Touch(NamedTuple):
+@dataclass(slots=True)
+class Touch:
     """What one foot senses.
 
     Attributes:
         pressed: Whether it carries load; None if that cannot be told.
         snag: From where it is to where it should be, over the ground.
-        stretch: How much of its reach the leg is using.
+        stretch: How much of its reach the leg is using. It is given only in haste.
         idle: It is given too little load to tell whether it is on the ground.
         at_stop: A joint of its hip is at the end of its range, or all but.
     """
@@ -132,12 +134,13 @@ class Stepper:
         self._schedule: GaitSchedule | None = None
         self.swing = self.stance = self._lift = 1.0
         self.shove = self.urgency = self.alarm = self._cruising = self._calm = 0.0
-        self._line: tuple[complex, float, float] | None = None
+        self._down: list[complex] = []
+        self._aimed_for, self._aimed = -1.0, (0j, 0j, 0j)
 
     @property
     def standing(self) -> bool:
         """Every foot is down, and none is about to lift."""
-        return not self.stepping and all(step.contact is Contact.STANCE for step in self.steps)
+        return not self.stepping and all(step.contact is STANCE for step in self.steps)
 
     def advance(
         self,
@@ -148,37 +151,38 @@ class Stepper:
         touches: Sequence[Touch],
     ) -> None:
         """Move on by `dt`. Steps are begun only while they are `wanted`."""
-        self.wary, self.shift = max(self.wary - dt, 0.0), 0j
-        self._time(dt, schedule, travel)
+        self.shift = 0j
         if wanted and (not self.stepping or schedule is not self._schedule):
             self._join(schedule, travel, touches)
         if self.stepping:
             self._run_clock(dt, wanted, travel, touches)
-        down = [step.place for step in self.steps if step.contact is Contact.STANCE]
-        self._line = self._line_of(down, travel)
-        for leg, (step, touch) in enumerate(zip(self.steps, touches, strict=True)):
-            step.since += dt
-            if step.contact is Contact.SWING:
-                self._swing_on(dt, leg, travel, touch)
-            elif step.contact is Contact.SEARCH:
-                self._search(dt, leg, touch)
-            else:
-                self._stand(dt, leg, touch)
-
-    def load_ramps(self) -> list[float]:
-        """From 0 to 1, how much of the weight each leg may take as it lands and before it lifts."""
-        loading, cycle = 0.1 * self.stance, self.swing + self.stance
-        lifts = self._schedule.lifts if self.stepping and self._schedule else None
-        shares = [0.0] * len(self.steps)
+        self._down = [step.place for step in self.steps if step.contact is STANCE]
+        self._aimed_for = -1.0
         for leg, step in enumerate(self.steps):
-            if step.contact is Contact.STANCE:
+            step.since += dt
+            if step.contact is STANCE:
+                self._stand(dt, leg, touches[leg])
+            elif step.contact is SWING:
+                self._swing_on(dt, leg, travel, touches[leg])
+            else:
+                self._search(dt, leg, touches[leg])
+
+    def load_ramps(self) -> dict[int, float]:
+        """From 0 to 1, how much weight each leg that is down may take, as it lands and lifts."""
+        loading, cycle, shares = 0.1 * self.stance, self.swing + self.stance, {}
+        lifts = self._schedule.lifts if self.stepping and self._schedule else None
+        for leg, step in enumerate(self.steps):
+            if step.contact is STANCE:
                 left = frac(lifts[leg] - self.phase) * cycle if lifts else math.inf
-                shares[leg] = clamp(min(step.since, left) / loading, 0.1, 1.0)
+                shares[leg] = clamp((left if left < step.since else step.since) / loading, 0.1, 1.0)
         return shares
 
-    def _time(self, dt: float, schedule: GaitSchedule, travel: Travel) -> None:
-        """The swing takes what the joints need, and the stance what the legs' stroke allows."""
-        build = self._build
+    def retime(self, dt: float, schedule: GaitSchedule, travel: Travel) -> None:
+        """The swing takes what the joints need, and the stance what the legs' stroke allows.
+
+        Call it before the first `advance`, and then again after every few.
+        """
+        build, self.wary = self._build, max(self.wary - dt, 0.0)
         fastest = max(abs(travel.velocity), abs(travel.wanted)) + abs(travel.turn * build.homes[0])
         self.haste = haste = ramp(fastest / build.speed, _BRISK)
         lift = build.lift
@@ -236,7 +240,7 @@ class Stepper:
     def _join(self, schedule: GaitSchedule, travel: Travel, touches: Sequence[Touch]) -> None:
         """Set the clock to where this schedule best carries on from the legs as they are."""
         self._schedule, self.stepping, steps = schedule, True, self.steps
-        swinging = [leg for leg, step in enumerate(steps) if step.contact is Contact.SWING]
+        swinging = [leg for leg, step in enumerate(steps) if step.contact is SWING]
         if not swinging:
             first = max(range(len(steps)), key=lambda leg: steps[leg].since)
             self.phase = schedule.lifts[first] - 1e-6
@@ -245,33 +249,36 @@ class Stepper:
         self.phase = schedule.lifts[swinging[0]] + leader.through * (1.0 - self.duty) + 1e-6
         if leader.through < 0.45:
             for leg in schedule.lifting(schedule.lifts[swinging[0]]):
-                if steps[leg].contact is Contact.STANCE:
+                if steps[leg].contact is STANCE:
                     self._take_off(leg, travel, touches[leg])
 
     def _run_clock(self, dt: float, wanted: bool, travel: Travel, touches: Sequence[Touch]) -> None:
         assert self._schedule is not None
         steps, lifts, patience = self.steps, self._schedule.lifts, _LONGEST_WAIT * self._build.beat
         ahead = [frac(lift - self.phase) for lift in lifts]
-        # A foot that finds no ground holds up those that would lift before it.
-        late = any(
-            step.contact is Contact.SEARCH and step.since < patience and turn > min(ahead)
-            for step, turn in zip(steps, ahead, strict=True)
-        )
+        soonest, late = min(ahead), False
+        for leg, step in enumerate(steps):
+            # A foot that finds no ground holds up those that would lift before it.
+            if step.contact is SEARCH and step.since < patience and ahead[leg] > soonest:
+                late = True
         advance = dt / (self.swing + self.stance) * (_SEARCH_CLOCK if late else 1.0)
         # If all the legs swung together, none would land in time.
         lead = _LEAST_LEAD if self.duty <= 0.5 else _SHOVED_LEAD if self.shove > 0.5 else math.inf
         spent = self._spent(travel, touches, lead) if self.haste > 0.3 else None
         if spent is not None:
             self.phase = frac(lifts[spent] - advance / 2)
+        elif soonest >= advance:
+            self.phase = frac(self.phase + advance)
+            return
         due = [leg for leg, lift in enumerate(lifts) if frac(lift - self.phase) < advance]
-        if due and not wanted:
+        if not wanted:
             self.stepping = False
             return
-        if due and spent is None and self._build.torque and travel.stopping:
+        if spent is None and self._build.torque and travel.stopping:
             speed, since = abs(travel.velocity) / self._build.speed, min(s.since for s in steps)
             if _LAST_SPEED[0] < speed < _LAST_SPEED[1] and since < _LAST_BRAKING * self._build.beat:
                 return
-            if speed < _STOPPED and all(step.contact is Contact.STANCE for step in steps):
+            if speed < _STOPPED and all(step.contact is STANCE for step in steps):
                 due = self._untidiest(travel)
                 self.phase = frac(lifts[due[0]] - advance / 2)
                 if since < _LONGEST_SHIFT * self._build.beat:
@@ -280,21 +287,20 @@ class Stepper:
                     return
         # With no flight in the gait, one half of the legs waits for the other to land.
         waits = spent is None and self.duty > 0.5 and len(due) * 2 >= len(steps)
-        if waits and (late or any(step.contact is Contact.SWING for step in steps)):
+        if waits and (late or any(step.contact is SWING for step in steps)):
             return
         # In a run, a foot that landed late still has its push to give.
         if (
             spent is None
             and self.duty <= 0.5
             and any(
-                steps[leg].contact is Contact.STANCE
-                and steps[leg].since < _LEAST_STANCE * self.stance
+                steps[leg].contact is STANCE and steps[leg].since < _LEAST_STANCE * self.stance
                 for leg in due
             )
         ):
             return
         for leg in due:
-            if steps[leg].contact is not Contact.SWING:
+            if steps[leg].contact is not SWING:
                 self._take_off(leg, travel, touches[leg])
         self.phase = frac(self.phase + advance)
 
@@ -334,13 +340,13 @@ class Stepper:
         The swinging legs must be `lead` of the way through. But a leg at its stop would vault the
         body over, which is worse than a short flight.
         """
-        swinging = [step for step in self.steps if step.contact is Contact.SWING]
+        swinging = [step for step in self.steps if step.contact is SWING]
         landing = all(step.through >= lead for step in swinging)
         flight = max(((1.0 - step.through) * step.duration for step in swinging), default=0.0)
         short = flight <= self._build.longest_flight
         for leg, (step, touch) in enumerate(zip(self.steps, touches, strict=True)):
             is_spent = (touch.stretch > _STRETCHED and landing) or (touch.at_stop and short)
-            if is_spent and step.contact is not Contact.SWING:
+            if is_spent and step.contact is not SWING:
                 home = travel.place + self._build.homes[leg] * cmath.rect(1.0, travel.heading)
                 if ((step.place - home) * travel.velocity.conjugate()).real < 0.0:
                     return leg
@@ -349,12 +355,13 @@ class Stepper:
     def _take_off(self, leg: int, travel: Travel, touch: Touch) -> None:
         step, build = self.steps[leg], self._build
         x, y, z = touch.position
-        step.contact, step.since, step.through = Contact.SWING, 0.0, 0.0
+        step.contact, step.since, step.through = SWING, 0.0, 0.0
         step.start, step.start_height, step.duration = complex(x, y), z, self.swing
         # A slow foot rises before it moves on, so as not to stub what it stands against.
         pace = max(abs(travel.velocity), abs(travel.wanted)) / build.speed
         delay = clamp(0.5 - pace, 0.0, 0.25) * (1.0 if self.wary else 0.5)
         step.travel, step.crest = (delay, 1.0 - 0.6 * delay), 0.5
+        self._aimed_for = -1.0
         step.goal = self._neutral(leg, travel)
         rise = (self.slope.conjugate() * (step.goal - step.start)).real / 2
         own = step.ground + build.radii[leg] + rise
@@ -367,17 +374,34 @@ class Stepper:
 
     def _neutral(self, leg: int, travel: Travel) -> complex:
         """Where the foot should land, if the ground there is good."""
-        step, build, haste = self.steps[leg], self._build, self.haste
-        beat, half, left = build.beat, self.stance / 2, (1.0 - step.through) * step.duration
-        error = travel.velocity - travel.wanted
-        way = cmath.rect(1.0, cmath.phase(travel.wanted))
-        aside = math.sin(cmath.phase(way) - travel.heading) ** 2
-        error -= way * (error / way).real * self._calm * (1.0 - (1.0 - _SIDEWAYS_CALM) * aside)
+        step, build = self.steps[leg], self._build
+        left, home = (1.0 - step.through) * step.duration, build.homes[leg]
+        if left != self._aimed_for:  # Legs that swing together share the rest.
+            self._aimed_for, self._aimed = left, self._aim(left, travel)
+        place, offset, facing_then = self._aimed
+        if not build.sidesteps:
+            facing = cmath.rect(1.0, travel.heading)
+            # What counts is how far the next line of support moves, which a step ahead can do too.
+            own = offset / facing
+            across = _DIAGONAL * own.imag * clamp(home.real / home.imag, -2.0, 2.0)
+            turning = (build.skid - 1.0) * travel.turn * self.stance / 2 * home.imag
+            offset = (own.real - across - turning) * facing
+        furthest = _FURTHEST if build.torque else _SERVO_FURTHEST
+        return place + home * facing_then + shortened(offset, furthest * build.size)
+
+    def _aim(self, left: float, travel: Travel) -> tuple[complex, complex, complex]:
+        """The body's place in `left` seconds, a foot's offset from home, and the heading after."""
+        build, haste = self._build, self.haste
+        beat, half, error = build.beat, self.stance / 2, travel.velocity - travel.wanted
+        if self._calm:
+            way = cmath.rect(1.0, cmath.phase(travel.wanted))
+            aside = math.sin(cmath.phase(way) - travel.heading) ** 2
+            error -= way * (error / way).real * self._calm * (1.0 - (1.0 - _SIDEWAYS_CALM) * aside)
         velocity = travel.wanted + error
         place = travel.place + velocity * left
-        if self._line is not None:
+        if line := self._line_of(self._down, travel):
             # Across a line of two feet, the body falls as a pendulum until touchdown.
-            normal, away, speed = self._line
+            normal, away, speed = line
             beats = min(left / beat, _HORIZON)
             cosh, sinh, normal = (
                 math.cosh(beats),
@@ -392,23 +416,15 @@ class Stepper:
         if build.torque and not travel.wanted:
             catch = _STOPPING_CATCH + (_CATCH - _STOPPING_CATCH) * self.shove
         offset = beat * (steady * travel.wanted + catch * (velocity - travel.wanted))
-        ahead = half
-        if len(self.steps) == 4:  # On two feet the body slows as it vaults over them.
-            ahead += beat * math.tanh(self.swing / beat / 2) - self.swing / 2
-        plain = travel.wanted * ahead + _PLAIN_CATCH * beat * error
-        offset = plain + (offset - plain) * self.agility
+        if self.agility < 1.0:
+            ahead = half
+            if len(self.steps) == 4:  # On two feet the body slows as it vaults over them.
+                ahead += beat * math.tanh(self.swing / beat / 2) - self.swing / 2
+            plain = travel.wanted * ahead + _PLAIN_CATCH * beat * error
+            offset = plain + (offset - plain) * self.agility
         closing = _CLOSING if build.torque else _SERVO_CLOSING
         offset -= 1j * travel.turn * velocity * beat * beat + closing * travel.behind
-        if not build.sidesteps:
-            facing = cmath.rect(1.0, travel.heading)
-            # What counts is how far the next line of support moves, which a step ahead can do too.
-            own, home = offset / facing, build.homes[leg]
-            across = _DIAGONAL * own.imag * clamp(home.real / home.imag, -2.0, 2.0)
-            turning = (build.skid - 1.0) * travel.turn * half * home.imag
-            offset = (own.real - across - turning) * facing
-        home = build.homes[leg] * cmath.rect(1.0, travel.heading + travel.turn * (left + half))
-        furthest = _FURTHEST if build.torque else _SERVO_FURTHEST
-        return place + home + shortened(offset, furthest * build.size)
+        return place, offset, cmath.rect(1.0, travel.heading + travel.turn * (left + half))
 
     def _swing_on(self, dt: float, leg: int, travel: Travel, touch: Touch) -> None:
         step, build = self.steps[leg], self._build
@@ -426,9 +442,10 @@ class Stepper:
                 self._stumble()
             self._land(leg, touch)
             return
-        stride = step.goal - step.start
-        if (touch.snag * stride.conjugate()).real > _SNAGGED * build.size * abs(stride):
-            self._stumble()
+        if abs(touch.snag) > (snagged := _SNAGGED * build.size):
+            stride = step.goal - step.start
+            if (touch.snag * stride.conjugate()).real > snagged * abs(stride):
+                self._stumble()
         if step.through < step.travel[1] - 0.05:
             goal = self._neutral(leg, travel)
             if self.map is None:
@@ -443,7 +460,7 @@ class Stepper:
         elif self.haste > 0.5 and above < 0.04 * build.size:
             self._land(leg, touch)  # A run has no time to wait for the force to be felt.
         else:
-            step.contact, step.since = Contact.SEARCH, 0.0
+            step.contact, step.since = SEARCH, 0.0
 
     def _stumble(self) -> None:
         if self.haste < 0.25:
@@ -462,7 +479,7 @@ class Stepper:
 
     def _land(self, leg: int, touch: Touch) -> None:
         step = self.steps[leg]
-        step.contact, step.since, step.unloaded = Contact.STANCE, 0.0, 0.0
+        step.contact, step.since, step.unloaded = STANCE, 0.0, 0.0
         step.velocity = step.acceleration = (0.0, 0.0, 0.0)
         self._stand(0.0, leg, touch)
 
@@ -474,10 +491,10 @@ class Stepper:
             step.ground, step.unloaded = step.height - build.radii[leg], 0.0
         elif not touch.idle:
             step.unloaded += dt
-        if step.unloaded > _UNLOADED * build.beat:
-            step.contact, step.since = Contact.SEARCH, 0.0
+            if step.unloaded > _UNLOADED * build.beat:
+                step.contact, step.since = SEARCH, 0.0
 
 
 def shortened(vector: complex, most: float) -> complex:
     """`vector`, cut to a length of at most `most`."""
-    return vector * (most / abs(vector)) if abs(vector) > most else vector
+    return vector * (most / length) if (length := abs(vector)) > most else vector

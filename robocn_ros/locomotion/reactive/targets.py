@@ -5,20 +5,19 @@ from __future__ import annotations
 import abc
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
-
-import numpy as np
+from dataclasses import dataclass
 
 from robocn_ros.core.arrays import Floats, Vector3
 from robocn_ros.core.geometry import clamp
-from robocn_ros.core.rotations import to_matrix
+from robocn_ros.core.rotations import rotated, to_matrix
 from robocn_ros.core.state import MotorCommand, Notice, RobotState
 from robocn_ros.estimation.odometry import LegEstimate
 from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.stepping import Stepper, Touch
 
 
-class BodyTarget(NamedTuple):
+@dataclass(slots=True)
+class BodyTarget:
     """Where the body should be, in odom.
 
     Attributes:
@@ -33,29 +32,30 @@ class BodyTarget(NamedTuple):
     height: float
     climb: float
     rotation: Floats
-    spin: Floats
+    spin: Vector3
 
 
-class Sensed(NamedTuple):
-    """An estimate, with its base as arrays and its centre of mass as x + iy, in odom."""
+@dataclass(slots=True)
+class Sensed:
+    """An estimate, with its centre of mass as x + iy and its base's pose and twist, in odom."""
 
     state: RobotState
     com: complex
-    position: Floats
+    position: Vector3
     rotation: Floats
-    velocity: Floats
-    spin: Floats
+    velocity: Vector3
+    spin: Vector3
 
     @classmethod
     def of(cls, state: RobotState) -> Sensed:
         """Unpack an estimate."""
+        orientation, (x, y, _) = state.base_orientation, state.com
         if isinstance(state, LegEstimate):
             rotation, velocity = state.rotation, state.velocity
         else:
-            rotation = to_matrix(state.base_orientation)
-            velocity = rotation.dot(state.linear_velocity)
-        com, spin = complex(*state.com[:2]), rotation.dot(state.angular_velocity)
-        return cls(state, com, np.array(state.base_position), rotation, velocity, spin)
+            rotation, velocity = to_matrix(orientation), rotated(orientation, state.linear_velocity)
+        spin = rotated(orientation, state.angular_velocity)
+        return cls(state, complex(x, y), state.base_position, rotation, velocity, spin)
 
 
 class Actuation(abc.ABC):
@@ -86,7 +86,10 @@ class Actuation(abc.ABC):
 
 def within_reach(build: Build, x: float, y: float, z: float) -> Vector3:
     """The place nearest to one, from a leg's shoulder, that the leg reaches. Height comes first."""
-    reach, level = build.reach, math.hypot(x, y)
+    reach = build.reach
+    if z < 0.0 and build.fold <= math.hypot(x, y, z) <= reach:
+        return x, y, z
+    level = math.hypot(x, y)
     z = clamp(z, -reach, -math.sqrt(max(build.fold**2 - level * level, 0.0)))
     if level * level + z * z <= reach * reach:
         return x, y, z

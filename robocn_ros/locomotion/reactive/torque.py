@@ -7,9 +7,7 @@ the motors' own kp and kd hold each swinging foot to its curve between ticks.
 
 from __future__ import annotations
 
-import cmath
 import math
-from typing import TypeVar
 
 import numpy as np
 import pinocchio as pin
@@ -21,7 +19,7 @@ from robocn_ros.estimation.odometry import LegEstimate
 from robocn_ros.locomotion.motor_gains import joint_inertias, stable_damping
 from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.force_qp import ForceDistribution
-from robocn_ros.locomotion.reactive.step import Contact
+from robocn_ros.locomotion.reactive.step import STANCE
 from robocn_ros.locomotion.reactive.stepping import Stepper, Touch
 from robocn_ros.locomotion.reactive.targets import Actuation, BodyTarget, Sensed, within_reach
 from robocn_ros.model.support import balanced
@@ -44,7 +42,11 @@ _IDLE = 0.2  # of the weight
 _LAGGING, _FLAT_OUT = 0.03, 0.95  # of the hip height, and of a joint's speed
 _FAILED = Notice(Level.WARN, "force qp", "the force QP failed: the weight is shared evenly instead")
 
-_Axis = TypeVar("_Axis", float, complex)
+
+def _in_seconds(build: Build, gains: tuple[float, float]) -> tuple[float, float]:
+    """A stiffness and a damping, with the lead that makes up for the command's delay."""
+    stiffness = gains[0] / build.beat**2
+    return stiffness, gains[1] / build.beat + stiffness * _LEAD
 
 
 def _swing_gains(build: Build, bandwidth: float, ratio: float) -> tuple[Floats, Floats]:
@@ -76,10 +78,12 @@ class TorqueActuation(Actuation):
         self._upper = np.where(in_legs, build.upper, build.stance)
         # Of a joint's move, velocity and acceleration.
         self._most = np.array(np.broadcast_arrays(_LARGEST_MOVE, robot.speed, math.inf))
-        self._least, self._least_effort = -self._most, -robot.effort
+        self._least, self._change = -self._most, np.zeros(robot.model.nv)
+        self._of_base, self._of_joints = self._change[:6].reshape(2, 3), self._change[6:]
         self._hips = np.array([np.isin(range(len(in_legs)), leg.joints[:-1]) for leg in robot.legs])
         self._weight = robot.mass * GRAVITY
         self._shoulders: list[list[float]] = []
+        self._holding = [_in_seconds(build, gains) for gains in (_HEIGHT, _TILT, _YAW)]
         self.forget()
 
     def forget(self) -> None:
@@ -90,23 +94,23 @@ class TorqueActuation(Actuation):
         self._outrun = [False] * len(self.loads)
 
     def touches(self, sensed: Sensed, stepper: Stepper) -> list[Touch]:
-        build, touches = self._build, []
-        ahead = sensed.position + sensed.velocity * _LEAD
-        self._shoulders = (build.shoulders.dot(sensed.rotation.T) + ahead).tolist()
-        stops = self._at_stops(sensed.state) if stepper.haste else [False] * len(self.loads)
-        for leg, (foot, step) in enumerate(zip(sensed.state.feet, stepper.steps, strict=True)):
-            if step.contact is Contact.STANCE:
+        state, touches = sensed.state, []
+        self._shoulders = self._build.shoulders.dot(sensed.rotation.T).tolist()
+        for leg, step in enumerate(stepper.steps):
+            position, pressed, _, _ = state.feet[leg]
+            touches.append(touch := Touch(position, pressed))
+            if step.contact is STANCE:
                 # A foot that is given no load cannot be told from one in the air.
-                idle, snag, self._outrun[leg] = self.loads[leg] < _IDLE, 0j, False
+                touch.idle, self._outrun[leg] = self.loads[leg] < _IDLE, False
             else:
-                idle, snag = False, self._snag(leg, step.place, sensed.state)
-            stretch = math.dist(self._shoulders[leg], foot.position) / build.reach
-            touches.append(Touch(foot.position, foot.contact, snag, stretch, idle, stops[leg]))
+                touch.snag = self._snag(leg, step.place - complex(position[0], position[1]), state)
+        if stepper.haste:
+            self._add_limits(touches, sensed)
         return touches
 
-    def _snag(self, leg: int, place: complex, state: RobotState) -> complex:
+    def _snag(self, leg: int, lag: complex, state: RobotState) -> complex:
         """How far a foot lags. Once its curve has outrun a joint, that is no sign of a stumble."""
-        robot, lag = self._build.robot, place - complex(*state.feet[leg].position[:2])
+        robot = self._build.robot
         if abs(lag) > _LAGGING * self._build.size and not self._outrun[leg]:
             self._outrun[leg] = any(
                 abs(state.joint_velocities[joint]) > _FLAT_OUT * robot.speed[joint]
@@ -114,124 +118,127 @@ class TorqueActuation(Actuation):
             )
         return 0j if self._outrun[leg] else lag
 
-    def _at_stops(self, state: RobotState) -> list[bool]:
-        """Which legs are about to run a hip joint against its stop."""
+    def _add_limits(self, touches: list[Touch], sensed: Sensed) -> None:
+        """How far each leg is stretched, and whether a hip joint is about to meet its stop."""
+        state, (x, y, z), (vx, vy, vz) = sensed.state, sensed.position, sensed.velocity
+        x, y, z = x + vx * _LEAD, y + vy * _LEAD, z + vz * _LEAD
         soon = state.joint_positions + state.joint_velocities * _SOON
-        stopped: list[bool] = self._hips.dot((soon < self._lower) | (soon > self._upper)).tolist()
-        return stopped
+        stops = self._hips.dot((soon < self._lower) | (soon > self._upper)).tolist()
+        for touch, (sx, sy, sz), stop in zip(touches, self._shoulders, stops, strict=True):
+            touch.stretch = math.dist((x + sx, y + sy, z + sz), touch.position) / self._build.reach
+            touch.at_stop = stop
 
     def command(
         self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper
     ) -> MotorCommand:
-        state, robot = sensed.state, self._build.robot
+        state = sensed.state
         assert isinstance(state, LegEstimate)
-        legs = state.kinematics
-        wanted = legs.joint_rates(self._feet(dt, sensed, state, stepper))
-        moves, rates, gains = within(wanted, self._least, self._most)
-        goals = state.joint_positions + moves
+        legs, ramps = state.kinematics, stepper.load_ramps()
+        wanted = self._feet(dt, sensed, state, stepper).dot(legs.inverses)
+        wanted = within(wanted, self._least, self._most)
+        goals, self.rates, gains = state.joint_positions + wanted[0], wanted[1], wanted[2]
         self.joints = within(goals, self._lower, self._upper)
-        swinging = stiff = legs.joints_of(
-            [step.contact is not Contact.STANCE for step in stepper.steps]
-        )
-        self.rates = rates
+        swinging = stiff = legs.joints_of([leg not in ramps for leg in range(len(self.loads))])
         if np.count_nonzero(beyond := goals - self.joints):
-            self.rates, stiff = np.where(beyond, 0.0, rates), np.where(beyond, 1.0, swinging)
+            self.rates, stiff = np.where(beyond, 0.0, self.rates), np.where(beyond, 1.0, swinging)
 
-        in_odom = self._body_acceleration(dt, sensed, body, stepper)
-        change = np.empty(len(state.motion))
-        change[:6], change[6:] = np.array(in_odom).dot(sensed.rotation).ravel(), gains
-        needed = pin.rnea(legs.model, self._data, legs.configuration, state.motion, change)
-        torques = legs.at_motors(needed[6:]) + state.rotors.torques(gains, self.rates)
-        torques -= self._from_ground(state, needed[:6], torques, stepper)
-        self.torques = within(torques, self._least_effort, robot.effort)
+        in_odom = np.array(self._body_acceleration(dt, sensed, body, stepper))
+        self._of_base[:], self._of_joints[:] = in_odom.dot(sensed.rotation), gains
+        needed = pin.rnea(legs.model, self._data, legs.configuration, state.motion, self._change)
+        bias = legs.at_motors(needed[6:]) + state.rotors.torques(gains, self.rates)
+        self.torques = self._with_ground(state, needed[:6], bias, ramps, stepper.shove)
 
         kp, kd = self._kp, self._kd
         if urgency := stepper.urgency:
             kp, kd = kp + self._more[0] * urgency, kd + self._more[1] * urgency
         kp = kp * stiff
         kd = kd * np.maximum(swinging, _STANCE_DAMPING * (1.0 - _STANCE_YIELDS * urgency))
-        return MotorCommand(self.joints, self.rates, self.torques, kp, kd, impedance=True)
+        return MotorCommand(self.joints, self.rates, self.torques, kp, kd, True)
 
     def _feet(self, dt: float, sensed: Sensed, state: LegEstimate, stepper: Stepper) -> Floats:
-        """What the joints must give each foot: a move, a velocity and an acceleration."""
-        jacobians, before = state.kinematics.jacobians, self._jacobians
+        """What the joints must give the feet: rows of moves, velocities and accelerations."""
+        jacobians, before = state.kinematics.linear, self._jacobians
         self._jacobians = jacobians
-        # J̇q̇: a leg that turns fast would otherwise fling its foot up.
-        flung = (jacobians - (jacobians if before is None else before)).dot(state.motion / dt)
-        (ox, oy, oz), (ux, uy, uz) = state.base_position, sensed.velocity.tolist()
-        (wx, wy, wz), rows = sensed.spin.tolist(), []
-        for step, foot, (sx, sy, sz), (jx, jy, jz, _, _, _) in zip(
-            stepper.steps, state.feet, self._shoulders, flung.tolist(), strict=True
-        ):
-            fx, fy, fz = foot.position
-            # The velocity that the body's motion alone gives the foot.
-            x, y, z = fx - ox, fy - oy, fz - oz
-            cx, cy, cz = ux + wy * z - wz * y, uy + wz * x - wx * z, uz + wx * y - wy * x
-            if step.contact is Contact.STANCE:
-                rows.append((0.0, 0.0, 0.0, -cx, -cy, -cz, -jx, -jy, -jz))
+        wanted = np.zeros((3, len(jacobians)))
+        (ox, oy, oz), (ux, uy, uz) = sensed.position, sensed.velocity
+        for leg, step in enumerate(stepper.steps):
+            if step.contact is STANCE:
                 continue
             (vx, vy, vz), (ax, ay, az) = step.velocity, step.acceleration
-            x, y = step.place.real + vx * _LEAD - sx, step.place.imag + vy * _LEAD - sy
-            x, y, z = within_reach(self._build, x, y, step.height + vz * _LEAD - sz)
-            move = (sx + x - ux * _LEAD - fx, sy + y - uy * _LEAD - fy, sz + z - uz * _LEAD - fz)
-            rate = (vx + ax * _LEAD - cx, vy + ay * _LEAD - cy, vz + az * _LEAD - cz)
-            rows.append((*move, *rate, ax - jx, ay - jy, az - jz))
-        return np.array(rows).reshape(-1, 3, 3).transpose(1, 0, 2)
+            (sx, sy, sz), (fx, fy, fz) = self._shoulders[leg], state.feet[leg].position
+            sx, sy, sz = ox + sx, oy + sy, oz + sz
+            x, y, z = within_reach(
+                self._build,
+                step.place.real + (vx - ux) * _LEAD - sx,
+                step.place.imag + (vy - uy) * _LEAD - sy,
+                step.height + (vz - uz) * _LEAD - sz,
+            )
+            wanted[:, 3 * leg : 3 * leg + 3] = (
+                (sx + x - fx, sy + y - fy, sz + z - fz),
+                (vx + ax * _LEAD, vy + ay * _LEAD, vz + az * _LEAD),
+                step.acceleration,
+            )
+        # Less the velocity that the body's motion gives each foot, and less J̇q̇: a leg that turns
+        # fast would otherwise fling its foot up.
+        wanted[1] -= jacobians[:, :6].dot(state.linear_velocity + state.angular_velocity)
+        if before is not None:
+            wanted[2] -= (jacobians - before).dot(state.motion) / dt
+        return wanted
 
     def _body_acceleration(
         self, dt: float, sensed: Sensed, body: BodyTarget, stepper: Stepper
     ) -> tuple[Vector3, Vector3]:
         """Linear and angular, in odom."""
-        build, (vx, vy, vz) = self._build, sensed.velocity.tolist()
+        build, shove, (vx, vy, vz) = self._build, stepper.shove, sensed.velocity
+        stopping = not (body.velocity or shove)
+        kp, kd = _STANDING if stepper.standing else _STOPPING if stopping else _TRAVEL
+        kp, kd = _in_seconds(build, (kp, kd * (1.0 - _TRAVEL_YIELDS * shove)))
+        level = (body.place - sensed.com) * kp + (body.velocity - complex(vx, vy)) * kd
+        level += body.acceleration
 
-        def pd(gains: tuple[float, float], error: _Axis, rate: _Axis) -> _Axis:
-            stiffness, damping = gains[0] / build.beat**2, gains[1] / build.beat
-            return error * stiffness + rate * (damping + stiffness * _LEAD)
-
-        stopping = not (body.velocity or stepper.shove)
-        gains = _STANDING if stepper.standing else _STOPPING if stopping else _TRAVEL
-        gains = gains[0], gains[1] * (1.0 - _TRAVEL_YIELDS * stepper.shove)
-        level = pd(gains, body.place - sensed.com, body.velocity - complex(vx, vy))
-        low = body.height - sensed.position.item(2)
+        (kp, kd), (tilt_kp, tilt_kd), (yaw_kp, yaw_kd) = self._holding
+        low = body.height - sensed.position[2]
+        upward = (low * kp + (body.climb - vz) * kd) * (1.0 - _HEIGHT_YIELDS * shove)
         # A payload shows as a lasting sag. In a flying gait the feet make up for their time aloft.
         self._extra_weight = clamp(
             self._extra_weight + dt * low / build.size / build.beat, -0.2, 0.5
         )
-        aloft = max(0.5 / stepper.duty - 1.0, 0.0) if stepper.stepping else 0.0
-        upward = pd(_HEIGHT, low, body.climb - vz) * (1.0 - _HEIGHT_YIELDS * stepper.shove)
+        aloft = 0.5 / stepper.duty - 1.0 if stepper.stepping and stepper.duty < 0.5 else 0.0
         upward += GRAVITY * (self._extra_weight + aloft)
+
         x, y, z = pin.log3(body.rotation.dot(sensed.rotation.T)).tolist()
-        dx, dy, dz = (body.spin - sensed.spin).tolist()
-        level += body.acceleration
+        (wanted_x, wanted_y, wanted_z), (wx, wy, wz) = body.spin, sensed.spin
         return (level.real, level.imag, upward), (
-            pd(_TILT, x, dx),
-            pd(_TILT, y, dy),
-            pd(_YAW, z, dz),
+            x * tilt_kp + (wanted_x - wx) * tilt_kd,
+            y * tilt_kp + (wanted_y - wy) * tilt_kd,
+            z * yaw_kp + (wanted_z - wz) * yaw_kd,
         )
 
-    def _from_ground(
-        self, state: LegEstimate, needed: Floats, bias: Floats, stepper: Stepper
+    def _with_ground(
+        self,
+        state: LegEstimate,
+        needed: Floats,
+        bias: Floats,
+        ramps: dict[int, float],
+        shove: float,
     ) -> Floats:
-        """The joint torques that the ground gives, when it supplies the root link's wrench."""
-        build, legs = self._build, state.kinematics
-        ramps = {leg: ramp for leg, ramp in enumerate(stepper.load_ramps()) if ramp}
+        """The motors' torques, when the ground supplies the root link's wrench."""
+        build, legs, effort = self._build, state.kinematics, self._build.robot.effort
         self.loads, self.notices = [0.0] * len(build.radii), ()
         if not ramps:
-            return np.zeros(len(bias))
+            return within(bias, -effort, effort)
         (fx, fy, fz), (mx, my, mz) = needed.reshape(2, 3).dot(state.rotation.T).tolist()
-        x, y, z = legs.com.tolist()
+        (x, y, z), feet = legs.com.tolist(), legs.feet.tolist()
         wrench = (fx, fy, fz, mx - y * fz + z * fy, my - z * fx + x * fz, mz - x * fy + y * fx)
-        feet = legs.feet.tolist()
         arms = [(feet[i][0] - x, feet[i][1] - y, feet[i][2] - z - build.radii[i]) for i in ramps]
-        jacobians = legs.driven.take(list(ramps), axis=0).reshape(3 * len(ramps), -1)
-        facing = cmath.rect(1.0, state.footprint[2])
-        friction = _FRICTION + _DARED_FRICTION * stepper.shove
-        forces = self._qp.forces(ramps, arms, wrench, facing, jacobians, bias, friction)
-        if forces is None:
+        friction = _FRICTION + _DARED_FRICTION * shove
+        found = self._qp.solve(ramps, arms, wrench, state.footprint[2], legs.driven, bias, friction)
+        if found is None:
             self.notices = (_FAILED,)
             even = balanced(list(ramps.values()), [complex(x, y) for x, y, _ in arms], 0j)
-            forces = np.outer(even, (0.0, 0.0, self._weight)).ravel()
-        for leg, push in zip(ramps, forces[2::3].tolist(), strict=True):
-            self.loads[leg] = push / self._weight
-        torques: Floats = forces.dot(jacobians)
+            carrying = np.dot(even, legs.driven[2::3][list(ramps)]) * self._weight
+            found = even, within(bias - carrying, -effort, effort)
+        loads, torques = found
+        for index, leg in enumerate(ramps):
+            self.loads[leg] = loads[index]
         return torques

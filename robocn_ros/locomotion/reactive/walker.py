@@ -6,9 +6,11 @@ import cmath
 import math
 from typing import cast
 
-from robocn_ros.core.geometry import convex_hull, signed_distance
-from robocn_ros.core.rotations import inverse, rotated, to_quaternion
-from robocn_ros.core.state import NO_SUPPORT, Decision, Foot, Level, Notice, Reference, State
+import numpy as np
+
+from robocn_ros.core.decimation import Decimator
+from robocn_ros.core.rotations import to_quaternion
+from robocn_ros.core.state import Decision, Foot, Level, Notice, Reference, State
 from robocn_ros.locomotion.command import BodyPose, Command, Mode, Twist
 from robocn_ros.locomotion.envelope.envelope import Envelope
 from robocn_ros.locomotion.envelope.sampling import rest_height
@@ -25,7 +27,7 @@ from robocn_ros.locomotion.reactive.build import Build
 from robocn_ros.locomotion.reactive.footholds import MapReader, Outlook
 from robocn_ros.locomotion.reactive.servo import ServoActuation
 from robocn_ros.locomotion.reactive.speeds import TopSpeed, limited, top_speeds
-from robocn_ros.locomotion.reactive.step import Contact
+from robocn_ros.locomotion.reactive.step import STANCE
 from robocn_ros.locomotion.reactive.stepping import Stepper, Travel
 from robocn_ros.locomotion.reactive.targets import Actuation, BodyTarget, Sensed
 from robocn_ros.locomotion.reactive.torque import TorqueActuation
@@ -48,6 +50,8 @@ class ReactiveWalker(Motion):
     """Walks a robot with four or more point feet by what it senses.
 
     It starts with `take_over`. If the estimate is lost, it comes to a stand by dead reckoning.
+    Footholds and motors are answered at every tick. In a steady walk the orders, the gait's timing
+    and the lie of the ground are reviewed only at about 100 Hz.
 
     Args:
         envelope: The preview planner's, which has the bounds of the body's offset.
@@ -86,33 +90,45 @@ class ReactiveWalker(Motion):
         self._body = BodyPlanner(build, state, self._stepper)
         self._trailing = TrailingFeet(build)
         self._hurried, self._since_look = False, 0.0
-        self._outlook = _OPEN
+        self._outlook, self._review, self._steady = _OPEN, Decimator(), False
 
     def step(self, situation: Situation) -> Decision:
-        time, dt, command = situation[:3]
+        dt, command, stepper = situation.dt, situation.command, self._stepper
         if not dt:
             return self._last
-        if command.settings is not self._settings:
-            self._settings = cast(GaitSettings, command.settings)
-            self._schedule = self._chosen(self._settings)
         self._sensed = sensed = self._sense(situation)
-        stepper, self._notices = self._stepper, list[Notice]()
-        twist = self._twist(situation, sensed)
         stood = stepper.standing  # A rest begins only now, so the first tick of a stand is not it.
-        body, travel = self._body.advance(dt, sensed, twist, self._pose(command))
+        if elapsed := self._review.due(dt, urgent=not self._steady):
+            if command.settings is not self._settings:
+                self._settings = cast(GaitSettings, command.settings)
+                self._schedule = self._chosen(self._settings)
+            self._notices = list[Notice]()
+            self._orders = self._twist(elapsed, situation, sensed), self._pose(command)
+        twist, pose = self._orders
+        body, travel = self._body.advance(dt, elapsed, sensed, twist, pose)
+        touches = self._actuation.touches(sensed, stepper)
+        if elapsed:
+            self._review_gait(elapsed, sensed, twist, travel)
+        stepper.advance(dt, self._gait, self._wanted, travel, touches)
+        astray = abs(travel.velocity - travel.wanted) / self._build.speed
+        self._steady = stepper.stepping and not travel.stopping and astray < _SHOVED
+        motors = self._actuation.command(dt, sensed, body, stepper)
+        settled = stood and stepper.standing and self._body.still
+        settled = settled and (abs(travel.velocity) < 0.03 * self._build.speed or not self._torque)
+        reference = self._reference(situation.time, sensed, body, settled)
+        self._last = Decision(reference, motors, [*self._notices, *self._actuation.notices])
+        return self._last
+
+    def _review_gait(self, dt: float, sensed: Sensed, twist: Twist, travel: Travel) -> None:
+        """Decide whether to step, in which gait and how fast."""
+        stepper = self._stepper
         stepper.slope, stepper.least_lift = self._body.slope, self._settings.lift or 0.0
         self._trailing.update(dt, sensed.state.feet, travel, stepper)
         stepper.shortening = self._trailing.shortening
-        wanted = self._wants_steps(twist, travel)
+        self._wanted = self._wants_steps(twist, travel)
         hurried = self._hurried or stepper.wary or self._outlook.rough or not self._schedule.steps
-        schedule = self._quickest if hurried else self._schedule
-        stepper.advance(dt, schedule, wanted, travel, self._actuation.touches(sensed, stepper))
-        motors = self._actuation.command(dt, sensed, body, stepper)
-        still = abs(travel.velocity) < 0.03 * self._build.speed or not self._build.torque
-        settled = still and stood and stepper.standing and self._body.still
-        reference = self._reference(time, sensed, body, settled)
-        self._last = Decision(reference, motors, [*self._notices, *self._actuation.notices])
-        return self._last
+        self._gait = self._quickest if hurried else self._schedule
+        stepper.retime(dt, self._gait, travel)
 
     def _chosen(self, settings: GaitSettings) -> GaitSchedule:
         build = self._build
@@ -138,11 +154,11 @@ class ReactiveWalker(Motion):
             return Sensed.of(estimate)
         return self._actuation.reckoned(self._sensed, situation.dt)
 
-    def _twist(self, situation: Situation, sensed: Sensed) -> Twist:
+    def _twist(self, dt: float, situation: Situation, sensed: Sensed) -> Twist:
         """The twist to follow, within what the legs and the ground ahead allow."""
         command = situation.command
         twist = command.twist if command.mode is Mode.GO and situation.estimate else Twist()
-        self._look(situation.dt, situation.terrain, sensed, twist)
+        self._look(dt, situation.terrain, sensed, twist)
         if not any(twist):
             return twist
         if not self._schedule.steps or self._settings.frequency == 0.0:
@@ -209,33 +225,31 @@ class ReactiveWalker(Motion):
 
     def _reference(self, time: float, sensed: Sensed, body: BodyTarget, settled: bool) -> Reference:
         actuation, stepper, state = self._actuation, self._stepper, sensed.state
-        total, feet, zmp = sum(actuation.loads) or 1.0, [], 0j
-        for step, load in zip(stepper.steps, actuation.loads, strict=True):
-            place, down = (step.place.real, step.place.imag), step.contact is Contact.STANCE
-            feet.append(Foot((*place, step.height), down, load / total, [place] if down else ()))
-            zmp += step.place * load / total
-        support = convex_hull([foot.patch[0] for foot in feet if foot.contact])
-        com, pressure = (body.place.real, body.place.imag), (zmp.real, zmp.imag)
-        root = body.place + complex(*sensed.position[:2].tolist()) - sensed.com
-        under = root - self._body.lean
-        orientation = to_quaternion(body.rotation)
-        back = inverse(orientation)
+        loads, feet, zmp = actuation.loads, [], 0j
+        total = sum(loads) or 1.0
+        for leg, step in enumerate(stepper.steps):
+            x, y, load = step.place.real, step.place.imag, loads[leg] / total
+            down = step.contact is STANCE
+            feet.append(Foot((x, y, step.height), down, load, [(x, y)] if down else ()))
+            zmp += step.place * load
+        (x, y, _), place = sensed.position, body.place
+        root = place + complex(x, y) - sensed.com
+        under, velocity = root - self._body.lean, body.velocity
+        twist = np.array([(velocity.real, velocity.imag, body.climb), body.spin])
+        (vx, vy, vz), (wx, wy, wz) = twist.dot(body.rotation).tolist()
         return Reference(
             time=time,
             base_position=(root.real, root.imag, body.height),
-            base_orientation=orientation,
-            linear_velocity=rotated(back, (body.velocity.real, body.velocity.imag, body.climb)),
-            angular_velocity=rotated(back, body.spin.tolist()),
+            base_orientation=to_quaternion(body.rotation),
+            linear_velocity=(vx, vy, vz),
+            angular_velocity=(wx, wy, wz),
             footprint=(under.real, under.imag, self._body.heading),
             joint_positions=actuation.joints,
             joint_velocities=actuation.rates,
             joint_efforts=actuation.torques,
             feet=feet,
-            com=(*com, body.height + state.com[2] - state.base_position[2]),
-            zmp=pressure if support else None,
-            support=support,
-            margin=signed_distance(com, support) if support else NO_SUPPORT,
-            zmp_margin=signed_distance(pressure, support) if support else NO_SUPPORT,
+            com=(place.real, place.imag, body.height + state.com[2] - state.base_position[2]),
+            zmp=(zmp.real, zmp.imag) if any(loads) else None,
             ground_height=self._body.level,
             phase=stepper.phase % 1.0,
             settled=settled,

@@ -32,6 +32,7 @@ TOPIC = "fallen"
 # A tilt in radians, and the seconds for which it must last. Stairs pitch a body by 35°, and a
 # shove that is being caught may roll it past the smaller tilt for a moment.
 _TILTS = ((math.radians(65), 0.03), (math.radians(50), 0.7))
+_UPRIGHT = max(math.cos(tilt) for tilt, _ in _TILTS)
 _GIVEN_WAY = 0.65  # of the commanded depth of the lowest foot
 _SUNK = 0.5  # of the height meant for the hips
 _GIVING_WAY, _LOOK_EVERY = 0.1, 0.035  # s
@@ -105,6 +106,8 @@ class FallDetector:
     def fell(self, now: Situation, last: State) -> bool:
         """Whether the body has been tilted too far for too long. Ask once a tick."""
         level, tilted = self._level(now, last), self._tilted
+        if level > _UPRIGHT and not any(tilted):
+            return False
         for index, (tilt, least) in enumerate(_TILTS):
             tilted[index] = tilted[index] + now.dt if level < math.cos(tilt) else 0.0
             if tilted[index] >= least:

@@ -11,7 +11,7 @@ import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import InputError
-from robocn_ros.core.state import NO_SUPPORT, Decision, Foot, MotorCommand, Notice, Reference
+from robocn_ros.core.state import Decision, Foot, MotorCommand, Notice, Reference
 from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.hopper.body import free_height
 from robocn_ros.machines.hopper.settings import GAITS, HopperSettings
@@ -80,8 +80,7 @@ class HopperMotion(Motion):
         joints = np.array([hop.thrust, compression])
         configuration = np.concatenate([base, (0.0, 0.0, 0.0, 1.0), joints])
         com_height = float(pin.centerOfMass(self._model, self._data, configuration)[2])
-        support = [(0.0, 0.0)] if contact else []
-        margin = 0.0 if contact else NO_SUPPORT
+        patch = [(0.0, 0.0)] if contact else []
         compressing = hop.thrust_velocity - hop.velocity if contact else 0.0
         reference = Reference(
             time=time,
@@ -94,14 +93,9 @@ class HopperMotion(Motion):
             joint_positions=joints,
             joint_velocities=np.array([hop.thrust_velocity, compressing]),
             joint_efforts=np.array([force, -force]),
-            feet=(
-                Foot((0.0, 0.0, max(0.0, -wanted)), contact, compression / settings.sag, support),
-            ),
+            feet=(Foot((0.0, 0.0, max(0.0, -wanted)), contact, compression / settings.sag, patch),),
             com=(0.0, 0.0, com_height),
             zmp=(0.0, 0.0) if contact else None,
-            support=support,
-            margin=margin,
-            zmp_margin=margin,
             settled=settled,
             extras={"compression": compression, "bottomed_out": float(bottomed_out)},
         )

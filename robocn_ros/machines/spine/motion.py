@@ -9,8 +9,7 @@ import pinocchio as pin
 
 from robocn_ros.core.arrays import Floats
 from robocn_ros.core.errors import SettingsError
-from robocn_ros.core.geometry import convex_hull, signed_distance
-from robocn_ros.core.state import NO_SUPPORT, Foot, Reference
+from robocn_ros.core.state import Foot, Reference
 from robocn_ros.locomotion.motion import Motion
 from robocn_ros.machines.spine.robot import chain_of, long_links
 from robocn_ros.machines.spine.settings import GAITS, SpineSettings
@@ -85,9 +84,7 @@ class SpineMotion(Motion):
     ) -> Reference:
         """A Reference on the spot. `rates` holds the root link's twist, then the joints'."""
         feet = self._feet(placed, heights)
-        support = convex_hull(corner for foot in feet for corner in foot.patch)
         x, y, z = placed.com.tolist()
-        margin = signed_distance((x, y), support) if support else NO_SUPPORT
         pose = pin.SE3ToXYZQUAT(placed.root).tolist()
         return Reference(
             time=time,
@@ -103,10 +100,8 @@ class SpineMotion(Motion):
             joint_efforts=self._no_efforts,
             feet=feet,
             com=(x, y, z),
-            zmp=(x, y) if support else None,  # The mass is too low for it to differ much.
-            support=support,
-            margin=margin,
-            zmp_margin=margin,
+            # The mass is too low for it to differ much.
+            zmp=(x, y) if any(foot.patch for foot in feet) else None,
         )
 
 

@@ -1,0 +1,21 @@
+"""Decimation: what changes slowly need not be worked out at every tick of a fast loop."""
+
+from __future__ import annotations
+
+SLOW_PERIOD = 0.009
+"""Seconds. A loop at the servos' usual 100 Hz does everything at every tick."""
+
+
+class Decimator:
+    """Says at which ticks to do something, starting with the first."""
+
+    def __init__(self, period: float = SLOW_PERIOD) -> None:
+        self._period, self._waited, self._needed = period, 0.0, 0.0
+
+    def due(self, dt: float, urgent: bool = False) -> float:
+        """Count a tick. Return the seconds that it is time to account for, or else 0."""
+        self._waited = waited = self._waited + dt
+        if waited < self._needed and not urgent:
+            return 0.0
+        self._waited, self._needed = 0.0, self._period
+        return waited
