@@ -15,7 +15,7 @@ LAYERS = (
     *("core", "config", "solvers", "stability", "model", "terrain", "estimation", "locomotion"),
     *("scene", "machines", "runtime", "drivers", "analysis", "viewer", "ros", "cli"),
 )
-REQUIRED = {"numpy", "pinocchio", "yaml", "xacro", "bs4", "lxml", "ruamel", "coal"}
+REQUIRED = {"numpy", "pinocchio", "yaml", "xacro", "bs4", "lxml", "ruamel", "coal", "eigenpy"}
 
 
 @pytest.fixture

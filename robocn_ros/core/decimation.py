@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-SLOW_PERIOD = 0.009
-"""Seconds. A loop at the servos' usual 100 Hz does everything at every tick."""
+# Seconds, a little under the period, so that a loop at that very rate misses no tick.
+AT_100_HZ, AT_50_HZ = 0.009, 0.018
 
 
 class Decimator:
     """Says at which ticks to do something, starting with the first."""
 
-    def __init__(self, period: float = SLOW_PERIOD) -> None:
+    def __init__(self, period: float) -> None:
         self._period, self._waited, self._needed = period, 0.0, 0.0
 
     def due(self, dt: float, urgent: bool = False) -> float:

@@ -50,7 +50,8 @@ class Notice(NamedTuple):
     cause: str = ""
 
 
-class Foot(NamedTuple):
+@dataclass(slots=True)
+class Foot:
     """One ground contact: where it is in odom, and its share of the weight (0 in the air).
 
     `patch` holds the (x, y) corners that touch the ground, and is empty in the air.

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 import pinocchio as pin
 
+from robocn_ros.core.decimation import AT_100_HZ
 from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
 from robocn_ros.core.rotations import to_matrix, to_quaternion
 from robocn_ros.core.state import Decision, Foot, Notice, RobotState, State
@@ -23,7 +24,6 @@ from robocn_ros.estimation.odometry import LegInertialOdometry
 from robocn_ros.model.robot import Robot
 
 _OLDEST_IMU = 0.1  # s: to balance by an older attitude is worse than to have none
-_BALANCE_PERIOD = 0.009  # s: a faster loop repeats the balance, which would otherwise be its cost
 _BALANCE = ("feet", "com", "zmp", "extras")
 
 
@@ -105,7 +105,9 @@ class StateEstimator:
     def _with_balance(self, state: RobotState, sensed: Measurement, placed: bool) -> RobotState:
         """`state` with the support and the margins that BalanceEstimator finds."""
         time, known = state.time, self._balanced
-        if known is not None and 0.0 < time - known.time < _BALANCE_PERIOD:
+        if (
+            known is not None and 0.0 < time - known.time < AT_100_HZ
+        ):  # It would be the tick's cost.
             balance = {name: getattr(known, name) for name in _BALANCE}
             if not placed:
                 balance["base_orientation"] = known.base_orientation

@@ -15,7 +15,7 @@ from robocn_ros.core.arrays import GRAVITY, Flags, Floats, Vector3
 from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.model.robot import Robot
 
-_ROTOR_MEMORY, _BATCH = 3.0, 0.03  # s of swinging
+_ROTOR_MEMORY, _BATCH = 3.0, 0.1  # s of swinging
 _FIRST_STEPS = 5.0  # of √(H/g)
 _SMOOTHING = 0.006  # s
 
@@ -97,7 +97,7 @@ class ForceObserver:
         velocity: Floats,
         acceleration: Vector3,
         efforts: Floats,
-        feeling: Flags,
+        feeling: Flags | None,
         free: list[bool] | None,
     ) -> None:
         """Take one reading.
@@ -105,7 +105,7 @@ class ForceObserver:
         Args:
             velocity: Pinocchio's v, with the root link's origin at rest.
             acceleration: Of that origin, in its own frame, without gravity.
-            feeling: The joints whose torque says anything of the ground.
+            feeling: The joints whose torque says anything of the ground; None for all.
             free: Which legs surely touch nothing. None if the readings are too coarse to take
                 the joints' accelerations from.
         """
@@ -122,5 +122,5 @@ class ForceObserver:
             if free and any(free):
                 self.rotors.learn(dt, gains, rates, residual, legs.joints_of(free))
             residual = residual + self.rotors.torques(gains, rates)
-        share = dt / (dt + _SMOOTHING) if before else 1.0
-        self.forces += (legs.inverses.dot(residual * feeling) - self.forces) * share
+        forces = legs.inverses.dot(residual if feeling is None else residual * feeling)
+        self.forces += (forces - self.forces) * (dt / (dt + _SMOOTHING) if before else 1.0)

@@ -14,6 +14,7 @@ import eigenpy
 import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats, Split, Vector3
+from robocn_ros.core.decimation import AT_100_HZ, Decimator
 from robocn_ros.core.geometry import clamp, ramp
 
 # Noise, in units of the hip height H, the speed √(gH) and the time √(H/g).
@@ -38,6 +39,8 @@ _AGREEING, _LASTING, _SURPRISE, _LONE = 0.4, 1.3, 0.5, 0.1
 class BaseFilter:
     """Follows the base.
 
+    It predicts at every tick. While the legs agree with that, they correct it at about 100 Hz.
+
     Attributes:
         state: Rows of x, y and z: the position, the velocity, then each foot's offset.
         covariance: Of one column of `state`.
@@ -56,7 +59,12 @@ class BaseFilter:
         self.covariance: Floats = np.diag([0.0, 0.01 * self._speed**2, *[size**2] * count])
         self._wander = np.zeros((count + 2, count + 2))
         self._wanders = self._wander.ravel()[count + 3 :: count + 3]
-        self._model_for(0.0)
+        self._identity, self._coasting = np.eye(count + 2), np.zeros((count + 2, count + 2))
+        self._coasting[:, 1] = 1.0, 0.0, *[-1.0] * count
+        self._terms = self._prediction_terms()
+        self._period, self._prediction = 0.0, self._terms[..., 0]
+        self._corrections, self._urgent, self._gained = Decimator(AT_100_HZ), False, 0.0
+        self._planted = [True] * count
         self._climb_miss, self._slips = 0.0, _SlipRejection()
         self._acceleration, self._roughness = (0.0, 0.0, 0.0), 0.0
         self._measured = np.zeros((count + 1, 3))
@@ -67,16 +75,13 @@ class BaseFilter:
         """Move the base and the feet down together."""
         self.state[0, 2] -= metres
 
-    def _model_for(self, dt: float) -> None:
-        """The transition over `dt`, and the effect of the acceleration and the feet's rolling."""
+    def _prediction_terms(self) -> Floats:
+        """The matrix from the state and its inputs to the next state, by powers of the period."""
         size = len(self.state)
-        carried = np.array([1.0, 0.0, *[-1.0] * (size - 2)])
-        transition, driven = np.eye(size), np.eye(size) * dt
-        transition[:, 1] += carried * dt
-        driven[:, 1] += carried * (dt * dt / 2)
-        self._period, self._transition = dt, transition
-        self._prediction = np.hstack([transition, driven[:, 1:]])
-        self._coarse = ramp(dt / self._beat, _COARSE_TICK)
+        terms = np.zeros((size, len(self._known), 3))
+        terms[:, :size, 0], terms[:, :size, 1] = self._identity, self._coasting
+        terms[1:, size:, 1], terms[:, size, 2] = np.eye(size - 1), self._coasting[:, 1] / 2
+        return terms
 
     def update(
         self,
@@ -100,49 +105,69 @@ class BaseFilter:
             measured: The joints are, and are not just taken to be where they were sent.
             forces: The ground's on each foot, in weights.
         """
-        speed, share = self._speed, dt / self._beat
         if abs(dt - self._period) > 1e-9:
-            self._model_for(dt)
-        gained = _UNFELT_ACCELERATION**2
-        if acceleration is not None:
-            gained = self._accelerometer_variance(share, acceleration)
+            self._period, self._prediction = dt, self._terms.dot((1.0, dt, dt * dt))
         self._known[len(planted) + 2], self._rolling[:] = acceleration or 0.0, rolling
-        state = self._prediction.dot(self._known)
+        self.state[:] = self._prediction.dot(self._known)
+        self._gained += self._accelerometer_variance(dt / self._beat, acceleration) * dt
+        if elapsed := self._corrections.due(dt, self._urgent):
+            coarse = ramp(dt / self._beat, _COARSE_TICK) if measured else 0.0
+            lifting = _LIFTING + (_COARSE_LIFTING - _LIFTING) * coarse
+            self._correct(elapsed, feet, strides, planted, forces, lifting)
 
+    def _correct(
+        self,
+        elapsed: float,
+        feet: Floats,
+        strides: Floats,
+        planted: list[bool],
+        forces: list[Split],
+        lifting: float,
+    ) -> None:
+        """Bring the covariance up to date, and take one measurement in place of those skipped."""
+        speed, share, state, ticks = (
+            self._speed,
+            elapsed / self._beat,
+            self.state,
+            elapsed / self._period,
+        )
+        stayed, self._planted = self._planted if ticks > 1.5 else planted, planted
         (vx, vy, vz), legs = state[1].tolist(), strides.tolist()
         misses = {
             leg: (complex(x - vx, y - vy) / speed, (z - vz) / speed)
             for leg, (x, y, z) in enumerate(legs)
             if planted[leg]
         }
-        lifting = _LIFTING + (_COARSE_LIFTING - _LIFTING) * self._coarse * measured
         trust, surprise = self._slips.judge(misses, forces, lifting)
         area = self._size * self._size * share
         wanders = [_FREE_FOOT * _FREE_FOOT * area] * (len(legs) + 1)
-        wanders[0] = (gained + surprise * surprise) * speed * speed * share
+        wanders[0] = (self._gained / elapsed + surprise * surprise) * speed * speed * share
         total, ux, uy, uz = 1e-9, 0.0, 0.0, 0.0
         for leg, sure in trust.items():
-            if sure * sure > _PLANTED_FOOT / _FREE_FOOT:
+            if stayed[leg] and sure * sure > _PLANTED_FOOT / _FREE_FOOT:
                 wanders[leg + 1] = (_PLANTED_FOOT / (sure * sure)) ** 2 * area
             x, y, z = legs[leg]
             total, ux, uy, uz = total + sure, ux + sure * x, uy + sure * y, uz + sure * z
-        self._wanders[:], transition = wanders, self._transition
+        self._wanders[:], self._gained = wanders, 0.0
+        transition = self._identity + self._coasting * elapsed
         covariance = transition.dot(self.covariance).dot(transition.T) + self._wander
 
         self._measured[0], self._measured[1:] = (ux / total, uy / total, uz / total), feet
         self._noise[0, 0] = (_LEG_VELOCITY * speed) ** 2 / total
         seen = covariance[1:]
-        gain = self._cholesky.compute(seen[:, 1:] + self._noise).solve(seen).T
+        gain = self._cholesky.compute(seen[:, 1:] + self._noise / ticks).solve(seen).T
         correction = gain.dot(self._measured - state[1:])
-        if (pace := math.hypot(vx, vy) / speed) > _RUNNING[0]:
-            climb = self._climb(share, misses)
-            correction[1, 2] += ramp(pace, _RUNNING) * (climb - correction[1, 2])
-        np.add(state, correction, self.state)
+        if running := ramp(math.hypot(vx, vy) / speed, _RUNNING):
+            correction[1, 2] += running * (self._climb(share, misses) - correction[1, 2])
+        state += correction
+        self._urgent = bool(running) or self._slips.doubted
         covariance -= gain.dot(seen)
         self.covariance = (covariance + covariance.T) * 0.5
 
-    def _accelerometer_variance(self, share: float, acceleration: Vector3) -> float:
+    def _accelerometer_variance(self, share: float, acceleration: Vector3 | None) -> float:
         """More if it jumps from one sample to the next, since it then misses what lies between."""
+        if acceleration is None:
+            return _UNFELT_ACCELERATION**2
         jolt = math.dist(self._acceleration, acceleration) / GRAVITY
         self._acceleration = acceleration
         self._roughness += (jolt * jolt - self._roughness) * share / (share + 1.0)
@@ -165,10 +190,13 @@ class _SlipRejection:
     A foot that disagrees with the prediction is slipping, unless friction says that it cannot be.
     Then it is the prediction that is wrong, as after a knock too sharp for the accelerometer. That
     must hold for two ticks: a pair of feet that bounces as it lands passes for one.
+
+    Attributes:
+        doubted: A foot disagreed when they were last judged.
     """
 
     def __init__(self) -> None:
-        self._claimed = 0j
+        self._claimed, self.doubted = 0j, False
 
     def judge(
         self, misses: dict[int, Split], forces: list[Split], lifting: float
@@ -184,7 +212,8 @@ class _SlipRejection:
                 sizes[leg] = abs(miss)
         ordered = sorted(sizes.values()) or [0.0]
         before, self._claimed, agreed = self._claimed, 0j, 0j
-        if ordered[-1] > _SLIPPING:
+        self.doubted = ordered[-1] > _SLIPPING
+        if self.doubted:
             self._claimed = claim = _proven([(misses[leg][0], *forces[leg]) for leg in sizes])
             agreed = claim and claim * clamp(_LASTING * (before / claim).real, 0.0, 1.0)
         knock = abs(agreed)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from operator import and_
+from operator import and_, le
 
 import numpy as np
 
@@ -69,7 +69,7 @@ class LegContacts:
         self._arrested = _ARRESTED * math.sqrt(GRAVITY * robot.size)
         self._clear = _CLEAR * robot.size
         near = np.minimum(0.01, (robot.upper - robot.lower) / 100)
-        self._lower, self._upper = robot.lower + near, robot.upper - near
+        self._lower, self._upper = (robot.lower + near).tolist(), (robot.upper - near).tolist()
         own_lag = float(np.median(motors.kd / np.maximum(motors.kp, 1e-9)))
         self.servos = ServoResponse(motors.positions, own_lag)
         self.observer = ForceObserver(robot)
@@ -118,7 +118,9 @@ class LegContacts:
                 for leg, height in enumerate(motion.heights):
                     free[leg] = not meant[leg] and height > self._clear and climbs[leg] > 0.0
         # A joint that is against its stop feels that. The rest of its leg still feels the ground.
-        feeling = (positions >= self._lower) & (positions <= self._upper)
+        feeling, angles = None, positions.tolist()
+        if not (all(map(le, self._lower, angles)) and all(map(le, angles, self._upper))):
+            feeling = (positions >= self._lower) & (positions <= self._upper)
         self.observer.update(dt, legs, motion.velocity, motion.acceleration, efforts, feeling, free)
 
         was, weight, whole = self.down, self._weight, 0j

@@ -12,7 +12,10 @@ from robocn_ros.core.arrays import Floats, Quaternion
 from robocn_ros.model.robot import Robot
 
 _DAMPING = 0.02  # of the leg's length: keeps the inverse finite for a straight or a flat leg
-_ALIGNED, _PLACE_ONLY = pin.LOCAL_WORLD_ALIGNED, pin.KinematicLevel.POSITION
+_PLACE_ONLY = pin.KinematicLevel.POSITION
+_CROSSED = np.array(
+    [-pin.skew(axis).ravel() for axis in np.eye(3)]
+)  # from p to the matrix of ω × p
 
 
 class LegKinematics:
@@ -22,8 +25,8 @@ class LegKinematics:
         configuration: Pinocchio's q, with the root link at the origin.
         rotation: The root link's.
         feet, com: Offsets from the root link.
-        jacobians: From Pinocchio's v to each foot's linear and angular velocity.
-        linear: The same, to its linear velocity alone.
+        jacobians: From Pinocchio's v to the feet's linear velocities, and then their angular ones.
+        linear: The first half of that.
         driven: From the joints' velocities to each foot's linear velocity, by its own motors.
         inverses: The damped pseudo-inverses of those, transposed: from torques to forces.
     """
@@ -31,8 +34,7 @@ class LegKinematics:
     def __init__(self, robot: Robot) -> None:
         self.model, self.data = robot.model, robot.model.createData()
         self.configuration = robot.root_configuration(robot.stance)
-        self._frames = [leg.frame for leg in robot.legs]
-        self.poses = [self.data.oMf[frame] for frame in self._frames]
+        self.poses = [self.data.oMf[leg.frame] for leg in robot.legs]
         joints = len(robot.joint_names)
         self.owns = np.zeros((len(robot.legs), joints))
         for row, leg in zip(self.owns, robot.legs, strict=True):
@@ -44,28 +46,38 @@ class LegKinematics:
                 self.coupling[mimic.joint, [mimic.joint, mimic.source]] = 0.0, mimic.multiplier
         self._root = self.data.oMi[1]
         self._mask = np.repeat(self.owns, 3, axis=0)
-        entries = np.arange(len(self._frames) * 6 * self.model.nv).reshape(-1, 6, self.model.nv)
-        self._linear = entries[:, :3].reshape(-1, self.model.nv)
-        self._of_joints = self._linear[:, 6:].copy()
+        self._prepare_jacobians(robot)
         self._chosen: dict[tuple[bool, ...], Floats] = {}
         damping = (_DAMPING * min(leg.length for leg in robot.legs)) ** 2
         self._damping = damping * np.eye(len(self._mask))
         # Eigen's Cholesky solves these in a fifth of the time of NumPy's solver.
         self._cholesky = eigenpy.LLT(self._damping)
 
+    def _prepare_jacobians(self, robot: Robot) -> None:
+        """Pinocchio gives each joint's twist at the origin. One product moves all to the feet."""
+        model, count = self.model, len(robot.legs)
+        self._carrying = np.zeros((2, count, 3, model.nv))
+        for index, leg in enumerate(robot.legs):
+            for joint in list(model.supports[model.frames[leg.frame].parentJoint])[1:]:
+                first = model.idx_vs[joint]
+                self._carrying[:, index, :, first : first + model.nvs[joint]] = 1.0
+        self._carrying = self._carrying.reshape(-1, model.nv)
+        self._shift = np.vstack([np.tile(np.eye(3, 6, at), (count, 1)) for at in (0, 3)])
+        self._arms = self._shift[: 3 * count, 3:]
+        self._of_joints = np.arange(3 * count * model.nv).reshape(-1, model.nv)[:, 6:].copy()
+
     def update(self, orientation: Quaternion, joints: Floats) -> None:
         """Evaluate a pose, given the root link's orientation."""
         model, data, configuration = self.model, self.data, self.configuration
         configuration[3:7], configuration[7:] = orientation, joints
-        pin.computeJointJacobians(model, data, configuration)
-        # getFrameJacobian also brings the frame's pose up to date.
-        self.jacobians: Floats = np.array(
-            [pin.getFrameJacobian(model, data, frame, _ALIGNED) for frame in self._frames]
-        ).reshape(-1, len(configuration) - 1)
+        twists = pin.computeJointJacobians(model, data, configuration)
+        pin.updateFramePlacements(model, data)
         self.rotation: Floats = self._root.rotation.copy()
         self.feet: Floats = np.array([pose.translation for pose in self.poses])
         self.com: Floats = pin.centerOfMass(model, data, _PLACE_ONLY, False)
-        self.linear: Floats = self.jacobians.take(self._linear)
+        self._arms[:] = self.feet.dot(_CROSSED).reshape(-1, 3)
+        self.jacobians: Floats = self._shift.dot(twists) * self._carrying
+        self.linear = self.jacobians[: len(self._arms)]
         linear = self.jacobians.take(self._of_joints)
         driven = (linear if self.coupling is None else linear.dot(self.coupling)) * self._mask
         self.driven: Floats = driven

@@ -11,7 +11,7 @@ import pinocchio as pin
 
 from robocn_ros import stability
 from robocn_ros.core.arrays import GRAVITY, Floats, Quaternion, Vector3
-from robocn_ros.core.decimation import Decimator
+from robocn_ros.core.decimation import AT_50_HZ, AT_100_HZ, Decimator
 from robocn_ros.core.measurement import ImuReading, JointReading, Measurement
 from robocn_ros.core.rotations import (
     inverse,
@@ -34,6 +34,7 @@ from robocn_ros.model.robot import Robot
 from robocn_ros.stability.spatial import FREE_FALL
 
 _OLDEST_ACCELERATION = 0.025  # s
+_SURELY_LANDED = 1.25 * USUAL_DELAY
 _SAME_FLOOR = 0.04  # of the hip height
 _FLOOR_LAG = 0.3  # s
 _TIP_ANGLE_PERIOD = 0.045  # s: it costs a fifth of the estimate
@@ -97,7 +98,8 @@ class LegInertialOdometry:
         self._speeds: Floats = np.zeros(len(robot.stance))
         self._footholds = [last.ground_height] * len(robot.legs)
         self._floor, self._walked, self._walking_time = last.ground_height, 0.0, 0.0
-        self._slow, self._tip_angle_clock = Decimator(), Decimator(_TIP_ANGLE_PERIOD)
+        self._slow, self._tip_angle_clock = Decimator(AT_50_HZ), Decimator(_TIP_ANGLE_PERIOD)
+        self._feeling = Decimator(AT_100_HZ)
         self._tip_angle: dict[str, float] = {}
         self._variances: tuple[float, ...] = ()
         self._gained, self._least_load = 0j, FREE_FALL * robot.mass * GRAVITY
@@ -126,7 +128,11 @@ class LegInertialOdometry:
 
         rolling, strides = self._rolling(legs.jacobians.dot(motion))
         feet = legs.feet.tolist()
-        self._contacts.update(dt, sensed, self._moves(dt, motion, own, feet, strides, last), last)
+        # Torque control waits on each touchdown. Servos do not, and report too coarsely to tell.
+        elapsed = self._feeling.due(dt, urgent=last.motors is not None and last.motors.impedance)
+        if elapsed or not dt:
+            moves = self._moves(elapsed, motion, own, feet, strides, last)
+            self._contacts.update(elapsed, sensed, moves, last)
         position, velocity = self._filtered(dt, spin, acceleration, strides, rolling, last)
         slow = self._slow.due(dt)
         if slow or not self._variances:
@@ -161,9 +167,11 @@ class LegInertialOdometry:
     def _take_joints(
         self, time: float, dt: float, joints: JointReading | None, last: State
     ) -> None:
-        self._measured = joints is not None
-        self._intent.remember(last.reference.joint_positions, dt)
+        was_measured, self._measured = self._measured, joints is not None
         if joints is None:
+            if was_measured:
+                self._intent = DelayLine(last.reference.joint_positions)
+            self._intent.remember(last.reference.joint_positions, dt)
             joints = JointReading(time, self._intent.delayed(USUAL_DELAY).copy())
         before, self._joints = self._joints, joints
         if joints.velocities is not None:
@@ -194,15 +202,15 @@ class LegInertialOdometry:
         last: State,
     ) -> LegMotion:
         climb = 0.0 if self._filter is None else self._filter.state.item(1, 2)
-        moves, landed_for = LegMotion(motion, own, [], [], [], []), self._landed_for
-        base = last.base_position[2]
-        for leg, (_, meant, _, _) in enumerate(last.reference.feet):
-            landed_for[leg] = seconds = landed_for[leg] + dt if meant else 0.0
-            moves.heights.append(base + feet[leg][2] - self._radii[leg] - self._footholds[leg])
-            moves.climbs.append(climb - strides.item(leg, 2))
-            moves.meant.append(meant)
-            moves.planned.append(seconds > 1.25 * USUAL_DELAY)
-        return moves
+        base, landed_for, rises = last.base_position[2], self._landed_for, strides.tolist()
+        heights, climbs, meant, planned = [], [], [], []
+        for leg, foot in enumerate(last.reference.feet):
+            landed_for[leg] = seconds = landed_for[leg] + dt if foot.contact else 0.0
+            heights.append(base + feet[leg][2] - self._radii[leg] - self._footholds[leg])
+            climbs.append(climb - rises[leg][2])
+            meant.append(foot.contact)
+            planned.append(seconds > _SURELY_LANDED)
+        return LegMotion(motion, own, heights, climbs, meant, planned)
 
     def _rolling(self, twists: Floats) -> tuple[Floats, Floats]:
         """Each foot's velocity from turning about its contact, and the base's if that is still."""
@@ -214,7 +222,7 @@ class LegInertialOdometry:
             corners = patch.dot(pose.rotation.T)
             lowest = corners[:, 2] < corners[:, 2].min() + 0.002 * self._robot.size
             arms.append(-corners[lowest].mean(axis=0))
-        both += np.cross(twists.reshape(-1, 6)[:, 3:], arms)
+        both += np.cross(twists.reshape(2, -1, 3)[1], arms)
         return both[0], both[1]
 
     def _filtered(
@@ -358,5 +366,5 @@ class LegInertialOdometry:
 
 def _rollers(radii: list[float]) -> Floats:
     """From round feet's twists to their velocities from rolling, and then to those less theirs."""
-    rolling = np.kron(np.diag(radii), np.hstack([np.zeros((3, 3)), _ROLLING.T]))
-    return np.vstack([rolling, rolling - np.kron(np.eye(len(radii)), np.eye(3, 6))])
+    rolling = np.kron([0.0, 1.0], np.kron(np.diag(radii), _ROLLING.T))
+    return np.vstack([rolling, rolling - np.eye(*rolling.shape)])

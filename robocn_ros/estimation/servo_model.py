@@ -14,7 +14,6 @@ USUAL_DELAY = 0.02
 """Seconds from a command to a servo's answer, until that has been measured."""
 _LONGEST_DELAY, _DELAY_STEP = 0.15, 0.005  # s
 _RESPONSE_MEMORY, _SAG_MEMORY = 3.0, 0.7  # s
-_FIT_PERIOD = 0.009  # s: a faster loop's samples would add nothing
 _PRIOR = 1e-4  # (rad/s)²: the first guesses weigh as much as a swing this slow
 _SAG_RANGE = (0.5, 2.0)
 
@@ -57,7 +56,7 @@ class ServoResponse:
 
     def __init__(self, targets: Floats, lag: float) -> None:
         self._targets = DelayLine(targets)
-        self.delay, self.lag, self._waited = USUAL_DELAY, lag, 0.0
+        self.delay, self.lag = USUAL_DELAY, lag
         # For each delay, the mean products of the tracking error e and the velocity v.
         late = USUAL_DELAY - np.arange(len(self._targets.history)) * _DELAY_STEP
         self._ee = _PRIOR * ((late + lag) ** 2 + late**2)
@@ -68,10 +67,7 @@ class ServoResponse:
     ) -> None:
         """Take the last targets and the joints' motion. `free` is 1 for a joint with no load."""
         self._targets.remember(targets, dt)
-        self._waited += dt
-        if self._waited < _FIT_PERIOD:
-            return
-        moving, dt, self._waited = velocities * free, self._waited, 0.0
+        moving = velocities * free
         if not (squared := float(moving.dot(moving))):
             return
         errors, share = self._targets.history - positions, dt / (dt + _RESPONSE_MEMORY)

@@ -35,7 +35,7 @@ UPSTAIRS = dataclasses.replace(
     LEVEL,
     base_position=raised(LEVEL.base_position),
     com=raised(LEVEL.com),
-    feet=[foot._replace(position=raised(foot.position)) for foot in LEVEL.feet],
+    feet=[dataclasses.replace(foot, position=raised(foot.position)) for foot in LEVEL.feet],
     joint_positions=LEVEL.joint_positions + 0.1,
     ground_height=FLOOR,
     variances=[0.01 * n for n in range(1, 13)],

@@ -153,6 +153,6 @@ class GestureMotion(Manoeuvre):
             flat,
             base_position=lifted(flat.base_position),
             com=lifted(flat.com),
-            feet=[foot._replace(position=lifted(foot.position)) for foot in flat.feet],
+            feet=[dataclasses.replace(foot, position=lifted(foot.position)) for foot in flat.feet],
             ground_height=ground,
         )

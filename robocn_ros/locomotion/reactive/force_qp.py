@@ -12,6 +12,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import eigenpy
 import numpy as np
 
 from robocn_ros.core.arrays import GRAVITY, Floats, Indices, within
@@ -32,8 +33,8 @@ class _Problem(NamedTuple):
     axes: Indices  # the feet's rows in the Jacobian of all
     joints: Indices
     evenness: Floats
-    pyramids: Floats
-    slopes: Indices  # where the friction stands in `pyramids`
+    rows: Floats
+    slopes: Indices  # where the friction stands in `rows`
     upper: Floats
     lower: Floats
 
@@ -46,6 +47,7 @@ class ForceDistribution:
         self._robot = build.robot
         self._weight = build.robot.mass * GRAVITY
         self._moment_weights = [weight / build.size for weight in _MOMENT_WEIGHTS]
+        self._cholesky = eigenpy.LLT(3)
         self._problems: dict[tuple[int, ...], _Problem] = {}
 
     def solve(
@@ -71,41 +73,50 @@ class ForceDistribution:
         down = tuple(ramps)
         if down not in self._problems:
             self._problems[down] = self._problem(down)
-        axes, joints, evenness, pyramids, slopes, upper, lower = self._problems[down]
+        problem, effort = self._problems[down], self._robot.effort
         mapping, wanted = self._weighted(arms, wrench, heading)
-        hessian, gradient = mapping.dot(mapping.T) + evenness, mapping.dot(wanted)
-        pyramids.put(slopes, -friction)
-        for index, ramp in enumerate(ramps.values()):
-            upper[3 * index + 2] = ramp * _MOST_PUSH
-        effort, jacobians = self._robot.effort, jacobians.take(axes, 0) * self._weight
+        hessian, target = mapping.dot(mapping.T) + problem.evenness, mapping.dot(wanted)
+        jacobians = jacobians.take(problem.axes, 0)
 
-        # The torque limits seldom bind, and take longer to set up than the rest does to solve.
-        if (shares := self._solved(hessian, gradient, pyramids, upper, lower)) is None:
-            return None
-        torques = bias - shares.dot(jacobians)
-        if np.count_nonzero(abs(torques) > effort):
-            # Little force must always be allowed, or a leg that is flung would leave no answer.
-            held = (bias / effort)[joints].clip(-0.7, 0.7)
-            rows = np.vstack([pyramids, (jacobians / effort).T[joints]])
-            bounds = np.append(upper, held + 1.0), np.append(lower, held - 1.0)
-            if (shares := self._solved(hessian, gradient, rows, *bounds)) is None:
-                return None
-            torques = within(bias - shares.dot(jacobians), -effort, effort)
-        return shares.tolist()[2::3], torques
+        # In a steady trot no constraint binds at 19 ticks in 20, and least squares is the answer.
+        forces = self._cholesky.compute(hessian).solve(target)
+        torques = bias - forces.dot(jacobians)
+        loads = self._loads_in_pyramids(forces, ramps, friction)
+        if loads and not np.count_nonzero(abs(torques) > effort):
+            return loads, torques
 
-    def _solved(
-        self, hessian: Floats, gradient: Floats, rows: Floats, upper: Floats, lower: Floats
-    ) -> Floats | None:
-        shares: Floats
+        _, joints, _, rows, slopes, upper, lower = problem
+        rows.put(slopes, -friction)
+        rows[-len(joints) :] = (jacobians * (self._weight / effort)).take(joints, axis=1).T
+        # Little force must always be allowed, or a leg that is being flung would leave no answer.
+        held = np.minimum(np.maximum((bias / effort).take(joints), -0.7), 0.7)
+        upper[-len(joints) :], lower[-len(joints) :] = held + 1.0, held - 1.0
+        upper[2 : len(mapping) : 3] = [ramp * _MOST_PUSH for ramp in ramps.values()]
         shares, cost, status, _ = self._daqp(
-            hessian, gradient, rows, upper, lower, iter_limit=_MOST_ITERATIONS
+            hessian, target / -self._weight, rows, upper, lower, iter_limit=_MOST_ITERATIONS
         )
-        return shares if status > 0 and math.isfinite(cost) else None
+        if status <= 0 or not math.isfinite(cost):
+            return None
+        torques = bias - shares.dot(jacobians) * self._weight
+        return shares.tolist()[2::3], within(torques, -effort, effort)
+
+    def _loads_in_pyramids(
+        self, forces: Floats, ramps: dict[int, float], friction: float
+    ) -> list[float] | None:
+        """The upward forces in weights, if every foot may take its force."""
+        parts, loads = iter(forces.tolist()), []
+        for most in ramps.values():
+            x, y, z = next(parts), next(parts), next(parts)
+            load, grip = z / self._weight, friction * z
+            if not (_LEAST_PUSH <= load <= most * _MOST_PUSH and abs(x) <= grip >= abs(y)):
+                return None
+            loads.append(load)
+        return loads
 
     def _weighted(
         self, arms: Sequence[Sequence[float]], wrench: Sequence[float], heading: float
     ) -> tuple[Floats, Floats]:
-        """The weighted wrench of each unknown, in rows, and minus the one that is wanted."""
+        """The weighted wrench of each unknown, in rows, and the one that is wanted."""
         (level, upward), (roll, pitch, yaw) = _FORCE_WEIGHTS, self._moment_weights
         cos, sin = math.cos(heading), math.sin(heading)
         ax, ay, bx, by = roll * cos, roll * sin, -pitch * sin, pitch * cos
@@ -118,7 +129,7 @@ class ForceDistribution:
         entries += level * fx, level * fy, upward * fz
         entries += ax * mx + ay * my, bx * mx + by * my, yaw * mz
         rows = np.array(entries).reshape(-1, 6)
-        return rows[:-1], rows[-1] / -self._weight
+        return rows[:-1], rows[-1]
 
     def _problem(self, down: tuple[int, ...]) -> _Problem:
         """The unknowns are the forces, in weights. Their bounds come first, as DAQP has it."""
@@ -126,10 +137,10 @@ class ForceDistribution:
         axes = np.array([3 * leg + axis for leg in down for axis in range(3)])
         joints = np.array([joint for leg in down for joint in self._robot.legs[leg].joints])
         faces = np.array([[1.0, 0.0, 0.0], [-1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, -1.0, 0.0]])
-        pyramids = np.kron(np.eye(feet), faces)
+        rows = np.vstack([np.kron(np.eye(feet), faces), np.zeros((len(joints), 3 * feet))])
         slopes = np.flatnonzero(np.kron(np.eye(feet), np.tile((0, 0, 1), (4, 1))))
-        upper = np.concatenate([np.full(3 * feet, _MOST_PUSH), np.zeros(len(pyramids))])
+        upper = np.concatenate([np.full(3 * feet, _MOST_PUSH), np.zeros(len(rows))])
         least = np.tile((-_MOST_PUSH, -_MOST_PUSH, _LEAST_PUSH), feet)
-        lower = np.concatenate([least, np.full(len(pyramids), -1e9)])
+        lower = np.concatenate([least, np.full(len(rows), -1e9)])
         evenness = np.diag(np.tile((4.0, 4.0, 1.0), feet)) * _EVENNESS
-        return _Problem(axes, joints, evenness, pyramids, slopes, upper, lower)
+        return _Problem(axes, joints, evenness, rows, slopes, upper, lower)

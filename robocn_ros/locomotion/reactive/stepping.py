@@ -91,7 +91,7 @@ class Touch:
     Attributes:
         pressed: Whether it carries load; None if that cannot be told.
         snag: From where it is to where it should be, over the ground.
-        stretch: How much of its reach the leg is using. It is given only in haste.
+        stretch: How much of its reach the leg is using. It and `at_stop` hold only in haste.
         idle: It is given too little load to tell whether it is on the ground.
         at_stop: A joint of its hip is at the end of its range, or all but.
     """
@@ -173,7 +173,7 @@ class Stepper:
         lifts = self._schedule.lifts if self.stepping and self._schedule else None
         for leg, step in enumerate(self.steps):
             if step.contact is STANCE:
-                left = frac(lifts[leg] - self.phase) * cycle if lifts else math.inf
+                left = (lifts[leg] - self.phase) % 1.0 * cycle if lifts else math.inf
                 shares[leg] = clamp((left if left < step.since else step.since) / loading, 0.1, 1.0)
         return shares
 
@@ -255,8 +255,8 @@ class Stepper:
     def _run_clock(self, dt: float, wanted: bool, travel: Travel, touches: Sequence[Touch]) -> None:
         assert self._schedule is not None
         steps, lifts, patience = self.steps, self._schedule.lifts, _LONGEST_WAIT * self._build.beat
-        ahead = [frac(lift - self.phase) for lift in lifts]
-        soonest, late = min(ahead), False
+        ahead, late = [(lift - self.phase) % 1.0 for lift in lifts], False
+        soonest = min(ahead)
         for leg, step in enumerate(steps):
             # A foot that finds no ground holds up those that would lift before it.
             if step.contact is SEARCH and step.since < patience and ahead[leg] > soonest:

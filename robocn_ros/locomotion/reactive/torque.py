@@ -15,6 +15,7 @@ import pinocchio as pin
 from robocn_ros.core.arrays import GRAVITY, Floats, Vector3, within
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.state import Level, MotorCommand, Notice, RobotState
+from robocn_ros.estimation.leg_kinematics import LegKinematics
 from robocn_ros.estimation.odometry import LegEstimate
 from robocn_ros.locomotion.motor_gains import joint_inertias, stable_damping
 from robocn_ros.locomotion.reactive.build import Build
@@ -83,6 +84,8 @@ class TorqueActuation(Actuation):
         self._hips = np.array([np.isin(range(len(in_legs)), leg.joints[:-1]) for leg in robot.legs])
         self._weight = robot.mass * GRAVITY
         self._shoulders: list[list[float]] = []
+        self._gains_for: tuple[tuple[int, ...], float] | None = None
+        self._base_motion = np.zeros(robot.model.nv)
         self._holding = [_in_seconds(build, gains) for gains in (_HEIGHT, _TILT, _YAW)]
         self.forget()
 
@@ -92,18 +95,20 @@ class TorqueActuation(Actuation):
         self._jacobians: Floats | None = None
         self.loads = [0.0] * len(self._build.radii)
         self._outrun = [False] * len(self.loads)
+        self._touches = [Touch((0.0, 0.0, 0.0)) for _ in self.loads]
 
     def touches(self, sensed: Sensed, stepper: Stepper) -> list[Touch]:
-        state, touches = sensed.state, []
+        state, touches = sensed.state, self._touches
         self._shoulders = self._build.shoulders.dot(sensed.rotation.T).tolist()
         for leg, step in enumerate(stepper.steps):
-            position, pressed, _, _ = state.feet[leg]
-            touches.append(touch := Touch(position, pressed))
+            foot, touch = state.feet[leg], touches[leg]
+            touch.position, touch.pressed = foot.position, foot.contact
             if step.contact is STANCE:
                 # A foot that is given no load cannot be told from one in the air.
-                touch.idle, self._outrun[leg] = self.loads[leg] < _IDLE, False
+                touch.idle, touch.snag, self._outrun[leg] = self.loads[leg] < _IDLE, 0j, False
             else:
-                touch.snag = self._snag(leg, step.place - complex(position[0], position[1]), state)
+                x, y, _ = foot.position
+                touch.idle, touch.snag = False, self._snag(leg, step.place - complex(x, y), state)
         if stepper.haste:
             self._add_limits(touches, sensed)
         return touches
@@ -138,22 +143,28 @@ class TorqueActuation(Actuation):
         wanted = within(wanted, self._least, self._most)
         goals, self.rates, gains = state.joint_positions + wanted[0], wanted[1], wanted[2]
         self.joints = within(goals, self._lower, self._upper)
-        swinging = stiff = legs.joints_of([leg not in ramps for leg in range(len(self.loads))])
+        kp, kd = self._gains(legs, tuple(ramps), stepper.urgency)
         if np.count_nonzero(beyond := goals - self.joints):
-            self.rates, stiff = np.where(beyond, 0.0, self.rates), np.where(beyond, 1.0, swinging)
+            self.rates = np.where(beyond, 0.0, self.rates)
+            kp = np.where(beyond, self._kp + self._more[0] * stepper.urgency, kp)
 
         in_odom = np.array(self._body_acceleration(dt, sensed, body, stepper))
         self._of_base[:], self._of_joints[:] = in_odom.dot(sensed.rotation), gains
         needed = pin.rnea(legs.model, self._data, legs.configuration, state.motion, self._change)
         bias = legs.at_motors(needed[6:]) + state.rotors.torques(gains, self.rates)
         self.torques = self._with_ground(state, needed[:6], bias, ramps, stepper.shove)
-
-        kp, kd = self._kp, self._kd
-        if urgency := stepper.urgency:
-            kp, kd = kp + self._more[0] * urgency, kd + self._more[1] * urgency
-        kp = kp * stiff
-        kd = kd * np.maximum(swinging, _STANCE_DAMPING * (1.0 - _STANCE_YIELDS * urgency))
         return MotorCommand(self.joints, self.rates, self.torques, kp, kd, True)
+
+    def _gains(
+        self, legs: LegKinematics, down: tuple[int, ...], urgency: float
+    ) -> tuple[Floats, Floats]:
+        """A swinging leg is held to its curve, and one that is down is only damped."""
+        if (down, urgency) != self._gains_for:
+            swinging = legs.joints_of([leg not in down for leg in range(len(self.loads))])
+            damped = np.maximum(swinging, _STANCE_DAMPING * (1.0 - _STANCE_YIELDS * urgency))
+            kp, kd = self._kp + self._more[0] * urgency, self._kd + self._more[1] * urgency
+            self._gains_for, self._last_gains = (down, urgency), (kp * swinging, kd * damped)
+        return self._last_gains
 
     def _feet(self, dt: float, sensed: Sensed, state: LegEstimate, stepper: Stepper) -> Floats:
         """What the joints must give the feet: rows of moves, velocities and accelerations."""
@@ -180,7 +191,8 @@ class TorqueActuation(Actuation):
             )
         # Less the velocity that the body's motion gives each foot, and less J̇q̇: a leg that turns
         # fast would otherwise fling its foot up.
-        wanted[1] -= jacobians[:, :6].dot(state.linear_velocity + state.angular_velocity)
+        self._base_motion[:6] = state.linear_velocity + state.angular_velocity
+        wanted[1] -= jacobians.dot(self._base_motion)
         if before is not None:
             wanted[2] -= (jacobians - before).dot(state.motion) / dt
         return wanted

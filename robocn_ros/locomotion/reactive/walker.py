@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from robocn_ros.core.decimation import Decimator
+from robocn_ros.core.decimation import AT_50_HZ, Decimator
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import Decision, Foot, Level, Notice, Reference, State
 from robocn_ros.locomotion.command import BodyPose, Command, Mode, Twist
@@ -50,8 +50,8 @@ class ReactiveWalker(Motion):
     """Walks a robot with four or more point feet by what it senses.
 
     It starts with `take_over`. If the estimate is lost, it comes to a stand by dead reckoning.
-    Footholds and motors are answered at every tick. In a steady walk the orders, the gait's timing
-    and the lie of the ground are reviewed only at about 100 Hz.
+    Footholds and motors are answered at every tick. In a steady walk under one twist, the limits,
+    the gait's timing and the lie of the ground are reviewed only at about 50 Hz.
 
     Args:
         envelope: The preview planner's, which has the bounds of the body's offset.
@@ -90,7 +90,8 @@ class ReactiveWalker(Motion):
         self._body = BodyPlanner(build, state, self._stepper)
         self._trailing = TrailingFeet(build)
         self._hurried, self._since_look = False, 0.0
-        self._outlook, self._review, self._steady = _OPEN, Decimator(), False
+        self._outlook, self._review = _OPEN, Decimator(AT_50_HZ)
+        self._steady_under: tuple[Twist, Mode] | None = None
 
     def step(self, situation: Situation) -> Decision:
         dt, command, stepper = situation.dt, situation.command, self._stepper
@@ -98,7 +99,8 @@ class ReactiveWalker(Motion):
             return self._last
         self._sensed = sensed = self._sense(situation)
         stood = stepper.standing  # A rest begins only now, so the first tick of a stand is not it.
-        if elapsed := self._review.due(dt, urgent=not self._steady):
+        told = command.twist, command.mode
+        if elapsed := self._review.due(dt, urgent=told != self._steady_under):
             if command.settings is not self._settings:
                 self._settings = cast(GaitSettings, command.settings)
                 self._schedule = self._chosen(self._settings)
@@ -106,12 +108,13 @@ class ReactiveWalker(Motion):
             self._orders = self._twist(elapsed, situation, sensed), self._pose(command)
         twist, pose = self._orders
         body, travel = self._body.advance(dt, elapsed, sensed, twist, pose)
-        touches = self._actuation.touches(sensed, stepper)
         if elapsed:
             self._review_gait(elapsed, sensed, twist, travel)
+        touches = self._actuation.touches(sensed, stepper)
         stepper.advance(dt, self._gait, self._wanted, travel, touches)
         astray = abs(travel.velocity - travel.wanted) / self._build.speed
-        self._steady = stepper.stepping and not travel.stopping and astray < _SHOVED
+        steady = stepper.stepping and not travel.stopping and astray < _SHOVED
+        self._steady_under = told if steady else None
         motors = self._actuation.command(dt, sensed, body, stepper)
         settled = stood and stepper.standing and self._body.still
         settled = settled and (abs(travel.velocity) < 0.03 * self._build.speed or not self._torque)

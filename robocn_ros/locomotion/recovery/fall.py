@@ -63,7 +63,7 @@ def lying(state: RobotState, time: float, joints: Floats, *, on_feet: bool) -> R
         joint_positions=joints,
         joint_velocities=np.zeros(len(joints)),
         joint_efforts=np.zeros(len(joints)),
-        feet=[foot._replace(contact=on_feet, load=load) for foot in state.feet],
+        feet=[dataclasses.replace(foot, contact=on_feet, load=load) for foot in state.feet],
         variances=None,
     )
 

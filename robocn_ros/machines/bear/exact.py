@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import Any
 
@@ -50,7 +51,10 @@ class ExactBear(ExactMotion):
             for limb, foot in zip(self._limbs, pose.feet, strict=True)
         }
         loads = solve_support(spans, pose.com[0] / UNIT).loads.values()
-        feet = [foot._replace(load=load) for foot, load in zip(pose.feet, loads, strict=True)]
+        feet = [
+            dataclasses.replace(foot, load=load)
+            for foot, load in zip(pose.feet, loads, strict=True)
+        ]
         return pose._replace(feet=feet)
 
     def corners(self, settings: BearSettings) -> list[float]:
