@@ -44,6 +44,7 @@ class BaseFilter:
     Attributes:
         state: Rows of x, y and z: the position, the velocity, then each foot's offset.
         covariance: Of one column of `state`.
+        urgent: It is running, or a foot disagrees, so it is being corrected at every tick.
     """
 
     def __init__(self, size: float, position: Floats, velocity: Floats, feet: Floats) -> None:
@@ -63,7 +64,7 @@ class BaseFilter:
         self._coasting[:, 1] = 1.0, 0.0, *[-1.0] * count
         self._terms = self._prediction_terms()
         self._period, self._prediction = 0.0, self._terms[..., 0]
-        self._corrections, self._urgent, self._gained = Decimator(AT_100_HZ), False, 0.0
+        self._corrections, self.urgent, self._gained = Decimator(AT_100_HZ), False, 0.0
         self._planted = [True] * count
         self._climb_miss, self._slips = 0.0, _SlipRejection()
         self._acceleration, self._roughness = (0.0, 0.0, 0.0), 0.0
@@ -110,7 +111,7 @@ class BaseFilter:
         self._known[len(planted) + 2], self._rolling[:] = acceleration or 0.0, rolling
         self.state[:] = self._prediction.dot(self._known)
         self._gained += self._accelerometer_variance(dt / self._beat, acceleration) * dt
-        if elapsed := self._corrections.due(dt, self._urgent):
+        if elapsed := self._corrections.due(dt, self.urgent):
             coarse = ramp(dt / self._beat, _COARSE_TICK) if measured else 0.0
             lifting = _LIFTING + (_COARSE_LIFTING - _LIFTING) * coarse
             self._correct(elapsed, feet, strides, planted, forces, lifting)
@@ -160,7 +161,7 @@ class BaseFilter:
         if running := ramp(math.hypot(vx, vy) / speed, _RUNNING):
             correction[1, 2] += running * (self._climb(share, misses) - correction[1, 2])
         state += correction
-        self._urgent = bool(running) or self._slips.doubted
+        self.urgent = bool(running) or self._slips.doubted
         covariance -= gain.dot(seen)
         self.covariance = (covariance + covariance.T) * 0.5
 

@@ -34,15 +34,15 @@ class LegMotion:
     Attributes:
         velocity: Pinocchio's v, with the root link's origin at rest.
         acceleration: Of that origin in its own frame, without gravity.
-        heights, climbs: Of each foot above its last foothold, and their rates.
+        heights, climbs: Of each foot that is not meant to be down, above its last foothold.
         meant: The feet that the reference has down.
         planned: Those that it has had down for long enough to be so.
     """
 
     velocity: Floats
     acceleration: Vector3
-    heights: list[float]
-    climbs: list[float]
+    heights: dict[int, float]
+    climbs: dict[int, float]
     meant: list[bool]
     planned: list[bool]
 
@@ -56,6 +56,7 @@ class LegContacts:
         level: The ground's whole level force as x + iy, and `carried` its upward one, in weights.
         forces: The ground's on each foot, in weights, as the joints have them.
         servos: What has been learned of position servos.
+        expectant: A foot of a robot under torque control may be about to land or to lift.
     """
 
     def __init__(
@@ -77,7 +78,7 @@ class LegContacts:
         self.pushes = [share] * len(robot.legs)
         self.forces: list[Split] = [(0j, share / self._weight)] * len(robot.legs)
         self.level, self.carried = 0j, 1.0
-        self._borne = 0.0
+        self._borne, self.expectant = 0.0, True
 
     def update(self, dt: float, sensed: Measurement, motion: LegMotion, last: State) -> None:
         """Take one tick's fresh readings. The kinematics must be up to date."""
@@ -115,8 +116,8 @@ class LegContacts:
             free = [False] * len(meant)
             # The legs of a robot that is down may bear on the ground anywhere along their length.
             if last.behaviour not in _DOWN:
-                for leg, height in enumerate(motion.heights):
-                    free[leg] = not meant[leg] and height > self._clear and climbs[leg] > 0.0
+                for leg, height in motion.heights.items():
+                    free[leg] = height > self._clear and climbs[leg] > 0.0
         # A joint that is against its stop feels that. The rest of its leg still feels the ground.
         feeling, angles = None, positions.tolist()
         if not (all(map(le, self._lower, angles)) and all(map(le, angles, self._upper))):
@@ -138,6 +139,8 @@ class LegContacts:
                 self.down.append(landed)
             self.pushes.append(z)
         self.level = whole
+        falling = len(motion.heights) > sum(free or ())
+        self.expectant = motors.impedance and (falling or not motion.heights or self.down != meant)
         if joints.efforts is None and not motors.impedance and self._borne < _PROOF:
             # Some joints do not give, and some drivers only repeat the commands. So a tracking
             # error is not believed until it has once accounted for the weight.

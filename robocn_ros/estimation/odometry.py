@@ -128,8 +128,8 @@ class LegInertialOdometry:
 
         rolling, strides = self._rolling(legs.jacobians.dot(motion))
         feet = legs.feet.tolist()
-        # Torque control waits on each touchdown. Servos do not, and report too coarsely to tell.
-        elapsed = self._feeling.due(dt, urgent=last.motors is not None and last.motors.impedance)
+        urgent = self._contacts.expectant or (self._filter is not None and self._filter.urgent)
+        elapsed = self._feeling.due(dt, urgent)
         if elapsed or not dt:
             moves = self._moves(elapsed, motion, own, feet, strides, last)
             self._contacts.update(elapsed, sensed, moves, last)
@@ -202,14 +202,15 @@ class LegInertialOdometry:
         last: State,
     ) -> LegMotion:
         climb = 0.0 if self._filter is None else self._filter.state.item(1, 2)
-        base, landed_for, rises = last.base_position[2], self._landed_for, strides.tolist()
-        heights, climbs, meant, planned = [], [], [], []
+        base, landed_for = last.base_position[2], self._landed_for
+        meant, planned, heights, climbs = [], [], {}, {}
         for leg, foot in enumerate(last.reference.feet):
             landed_for[leg] = seconds = landed_for[leg] + dt if foot.contact else 0.0
-            heights.append(base + feet[leg][2] - self._radii[leg] - self._footholds[leg])
-            climbs.append(climb - rises[leg][2])
             meant.append(foot.contact)
             planned.append(seconds > _SURELY_LANDED)
+            if not foot.contact:
+                heights[leg] = base + feet[leg][2] - self._radii[leg] - self._footholds[leg]
+                climbs[leg] = climb - strides.item(leg, 2)
         return LegMotion(motion, own, heights, climbs, meant, planned)
 
     def _rolling(self, twists: Floats) -> tuple[Floats, Floats]:

@@ -82,7 +82,9 @@ class ControlLoop:
         self._time = time
         command = command or self.arbiter.update(elapsed, self.state)
         dt = bounded_step(elapsed, 1.0 / command.settings.rate)
-        pieces = math.ceil(dt / LONGEST_STEP - 1e-9) or 1
+        if dt <= LONGEST_STEP:
+            return self._tick(time, dt, command, measurement)
+        pieces = math.ceil(dt / LONGEST_STEP - 1e-9)
         piece = min(dt / pieces, LONGEST_STEP)
         for left in range(pieces - 1, 0, -1):
             self._tick(time - left * piece, piece, command, measurement)
@@ -101,8 +103,9 @@ class ControlLoop:
         estimate = estimator.update(time, dt, measurement, last)
         situation = Situation(time, dt, command, measurement, estimate, self.terrain)
         decision = self._behaviours.step(situation, last)
-        if notices := [*estimator.notices, *self.arbiter.notices]:
-            decision = decision._replace(notices=[*decision.notices, *notices])
+        if estimator.notices or self.arbiter.notices:
+            notices = [*decision.notices, *estimator.notices, *self.arbiter.notices]
+            decision = decision._replace(notices=notices)
         belief = estimate or estimator.follow(decision, measurement, last)
         self.state = State.of(decision, belief, self._behaviours.behaviour)
         return self.state

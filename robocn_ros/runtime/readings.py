@@ -40,15 +40,20 @@ class Readings:
 
     def take(self, time: float, **given: ArrayLike | None) -> Measurement:
         """Add the readings at `time`. A wrong shape raises InputError, and changes nothing."""
-        arrays = {name: self._array(name, each) for name, each in given.items() if each is not None}
-        if "positions" not in arrays and ("velocities" in arrays or "efforts" in arrays):
+        usable, faults = {}, {}
+        for name, values in given.items():
+            if values is not None:
+                array = self._array(name, values)
+                if fault := _fault(name, array):
+                    faults[name] = fault
+                else:
+                    usable[name] = array
+        if given.get("positions") is None and {"velocities", "efforts"} & {*usable, *faults}:
             raise InputError("positions: must be given with velocities or efforts")
-        faults = {name: fault for name, each in arrays.items() if (fault := _fault(name, each))}
         self.notices = [
             Notice(Level.WARN, "sensors", f"{name} was left out: {fault}")
             for name, fault in faults.items()
         ]
-        usable = {name: each for name, each in arrays.items() if name not in faults}
 
         joints, imu, forces = self._newest.joints, self._newest.imu, self._newest.foot_forces
         if "positions" in usable:
@@ -60,7 +65,7 @@ class Readings:
             for name in ("orientation", "angular_velocity", "acceleration")
             if name in usable
         }
-        if parts and parts.keys() >= arrays.keys() & {"orientation", "angular_velocity"}:
+        if parts and "orientation" not in faults and "angular_velocity" not in faults:
             imu = ImuReading(time, **parts)
         if "foot_forces" in usable:
             forces = ForceReading(time, usable["foot_forces"])

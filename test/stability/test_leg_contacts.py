@@ -27,8 +27,8 @@ def test_a_straight_leg_feels_the_ground_and_not_its_stop(push, knee_effort):
     efforts[knee] = knee_effort  # The stop takes the rest.
 
     contacts = LegContacts(robot, StabilitySettings(), legs, last.motors)
-    zeros, down = [0.0] * 4, [True] * 4
-    still = LegMotion(np.zeros(robot.model.nv), (0.0, 0.0, 0.0), zeros, zeros, down, down)
+    down = [True] * 4
+    still = LegMotion(np.zeros(robot.model.nv), (0.0, 0.0, 0.0), {}, {}, down, down)
     sensed = Measurement(JointReading(0.0, joints, 0.0 * joints, efforts))
     contacts.update(0.004, sensed, still, last)
     assert contacts.down == [bool(push), False, False, False]

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from operator import le
 from typing import NamedTuple
 
 import eigenpy
@@ -44,7 +45,7 @@ class ForceDistribution:
 
     def __init__(self, build: Build) -> None:
         self._daqp = require("daqp", "control:=torque", "pip install daqp").solve
-        self._robot = build.robot
+        self._robot, self._most_effort = build.robot, build.robot.effort.tolist()
         self._weight = build.robot.mass * GRAVITY
         self._moment_weights = [weight / build.size for weight in _MOMENT_WEIGHTS]
         self._cholesky = eigenpy.LLT(3)
@@ -82,7 +83,7 @@ class ForceDistribution:
         forces = self._cholesky.compute(hessian).solve(target)
         torques = bias - forces.dot(jacobians)
         loads = self._loads_in_pyramids(forces, ramps, friction)
-        if loads and not np.count_nonzero(abs(torques) > effort):
+        if loads and all(map(le, abs(torques).tolist(), self._most_effort)):
             return loads, torques
 
         _, joints, _, rows, slopes, upper, lower = problem

@@ -108,20 +108,21 @@ class TorqueActuation(Actuation):
                 touch.idle, touch.snag, self._outrun[leg] = self.loads[leg] < _IDLE, 0j, False
             else:
                 x, y, _ = foot.position
-                touch.idle, touch.snag = False, self._snag(leg, step.place - complex(x, y), state)
+                lag = step.place - complex(x, y)
+                if abs(lag) > _LAGGING * self._build.size and not self._outrun[leg]:
+                    self._outrun[leg] = self._flat_out(leg, state)
+                # Once a curve has outrun a joint, the foot's lag is no sign of a stumble.
+                touch.idle, touch.snag = False, 0j if self._outrun[leg] else lag
         if stepper.haste:
             self._add_limits(touches, sensed)
         return touches
 
-    def _snag(self, leg: int, lag: complex, state: RobotState) -> complex:
-        """How far a foot lags. Once its curve has outrun a joint, that is no sign of a stumble."""
+    def _flat_out(self, leg: int, state: RobotState) -> bool:
         robot = self._build.robot
-        if abs(lag) > _LAGGING * self._build.size and not self._outrun[leg]:
-            self._outrun[leg] = any(
-                abs(state.joint_velocities[joint]) > _FLAT_OUT * robot.speed[joint]
-                for joint in robot.legs[leg].joints
-            )
-        return 0j if self._outrun[leg] else lag
+        return any(
+            abs(state.joint_velocities[joint]) > _FLAT_OUT * robot.speed[joint]
+            for joint in robot.legs[leg].joints
+        )
 
     def _add_limits(self, touches: list[Touch], sensed: Sensed) -> None:
         """How far each leg is stretched, and whether a hip joint is about to meet its stop."""
@@ -144,7 +145,8 @@ class TorqueActuation(Actuation):
         goals, self.rates, gains = state.joint_positions + wanted[0], wanted[1], wanted[2]
         self.joints = within(goals, self._lower, self._upper)
         kp, kd = self._gains(legs, tuple(ramps), stepper.urgency)
-        if np.count_nonzero(beyond := goals - self.joints):
+        if goals.tolist() != self.joints.tolist():
+            beyond = goals != self.joints
             self.rates = np.where(beyond, 0.0, self.rates)
             kp = np.where(beyond, self._kp + self._more[0] * stepper.urgency, kp)
 
