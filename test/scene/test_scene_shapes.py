@@ -4,8 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from robocn_ros.core.geometry import convex_hull, signed_distance
-from robocn_ros.core.state import NO_SUPPORT, Foot
+from robocn_ros.core.state import Foot
 from robocn_ros.scene.scene import scene_shapes
 from robocn_ros.scene.shapes import Arrow, Ellipsoid, Label, Line, Surface
 from support.bodies import Exact
@@ -49,13 +48,10 @@ def draw():
     walker = Exact("walker")
 
     def draw(contacts, x=0.0, **changes):
-        support = convex_hull(contacts)
         fields = {
             "feet": [Foot((*at, 0.0), True, 1 / len(contacts), [at]) for at in contacts],
             "com": (x, 0.0, 0.3),
             "zmp": (x, 0.0) if contacts else None,
-            "support": support,
-            "margin": signed_distance((x, 0.0), support) if contacts else NO_SUPPORT,
         }
         shapes = scene_shapes(walker.robot, dataclasses.replace(walker.at(0), **fields | changes))
         assert_drawable(shapes)
@@ -69,7 +65,8 @@ def test_a_whole_cycle_is_finite_and_drawable(preset, gait):
     body = Exact(preset, gait=gait, frequency=1)
     for time in np.arange(0, 1, 0.04 if gait != "stand" else 0.5):
         state = body.step(time)
-        assert np.isfinite(numbers(list(vars(state.reference).values()))).all()
+        margins = state.margin, state.zmp_margin
+        assert np.isfinite(numbers([dataclasses.astuple(state.reference), margins])).all()
         assert_drawable(scene_shapes(body.robot, state))
 
 
@@ -117,9 +114,8 @@ def test_a_loads_arrow_grows_with_it(draw):
     [
         {"com": (math.nan, 0, 0)},
         {"zmp": (math.inf, 0)},
-        {"margin": math.nan},
         {"footprint": (0, 0, math.inf)},
-        {"feet": [Foot((0, math.nan, 0), True, 1.0, [(0, math.nan), (0, 0)])]},
+        {"feet": [Foot((0, math.nan, 0), True, 1.0, [*SQUARE, (0, math.nan)])]},
     ],
 )
 def test_what_is_not_finite_is_left_out_and_the_rest_is_drawn(draw, broken):

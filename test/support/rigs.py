@@ -53,7 +53,7 @@ class Rig:
     def assert_sound(self, state):
         """Every number is finite, the margin is true, and RViz would take every shape."""
         shapes = scene_shapes(self.robot, state) + self.shapes(state)
-        assert all(map(math.isfinite, _numbers([state, shapes])))
+        assert all(map(math.isfinite, _numbers([state, state.margin, state.zmp_margin, shapes])))
         assert 0 <= state.phase < 1 and len(state.feet) == len(self.robot.feet)
         assert all(foot.contact or foot.load == 0 for foot in state.feet)
         corners = [corner for foot in state.feet for corner in foot.patch]
@@ -84,7 +84,7 @@ class Rig:
 
 def _numbers(value):
     if dataclasses.is_dataclass(value):
-        value = vars(value)
+        value = [getattr(value, field.name) for field in dataclasses.fields(value)]
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, (list, tuple, np.ndarray)):
