@@ -72,7 +72,7 @@ SERVICES = [
     ("~/stand", "machine",
      "Stop, or get up from a rest or a fall, and answer once standing. The next `cmd_vel` walks."),
     ("~/rest", "machine",
-     "Lie down, and answer once down. `cmd_vel` is ignored until `~/stand` or a task."),
+     "Lower the body, and answer once it is down. `cmd_vel` is ignored until `~/stand` or a task."),
     ("~/release", "hopper", "End a stand, and start a drop again."),
     ("~/estop", "driver", "Cut the torque at once, until `~/arm`."),
     ("~/arm", "driver", "Clear a stop or a latched fault."),

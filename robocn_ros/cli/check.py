@@ -2,7 +2,8 @@
 
 Prints the legs that were found, what was assumed, and for each gait the safe speeds, the least
 margins and how much of each joint's limits is used. It ends by walking the configured gait in
-MuJoCo, if that is installed. The exit status is 1 if real motors could not follow that gait.
+MuJoCo, if that is installed. The exit status is 1 if real motors could not follow that gait, or
+if the robot falls or is slow in that trial.
 """
 
 from __future__ import annotations

@@ -16,6 +16,7 @@ from robocn_ros.core.geometry import Point, convex_hull, signed_distance
 
 NO_SUPPORT = -1.0
 """The margin when nothing is on the ground."""
+_hull = functools.lru_cache(maxsize=2)(convex_hull)  # A plan keeps its support for many ticks.
 
 
 class Behaviour(enum.Enum):
@@ -103,7 +104,7 @@ class RobotState:
     @functools.cached_property
     def support(self) -> Sequence[Point]:
         """The corners of the support polygon, anticlockwise; may be fewer than three."""
-        return convex_hull([corner for foot in self.feet for corner in foot.patch])
+        return _hull(tuple([corner for foot in self.feet for corner in foot.patch]))
 
     @functools.cached_property
     def margin(self) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 import pinocchio as pin
 
 from robocn_ros.core.arrays import GRAVITY, Floats, Vector3, within
+from robocn_ros.core.decimation import AT_100_HZ, Decimator
 from robocn_ros.core.geometry import clamp
 from robocn_ros.core.rotations import to_quaternion
 from robocn_ros.core.state import Decision, MotorCommand
@@ -81,12 +82,16 @@ class ServoActuation(Actuation):
         self._velocity = self._acceleration = 0j
         self._com_height, self._trim = build.com_height, 0.0
         self._moving: tuple[Vector3, Vector3] = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
-        self._most_sag = np.full(len(stiffness), _LARGEST_SAG)
+        self._sag_range = (
+            np.full(len(stiffness), -_LARGEST_SAG),
+            np.full(len(stiffness), _LARGEST_SAG),
+        )
         self._low = 0.0
         self._past_loads = DelayLine(np.array([foot.load for foot in last.reference.feet]))
         self._first_rates, self._age = last.reference.joint_velocities.copy(), 0.0
         self.measured = True
         self._fit, self._sent = SagFit(len(stiffness)), self.joints + self._sag
+        self._learning = Decimator(AT_100_HZ)
         self._usual_lag, self._lead = float(np.median(self._lag)), 1.0
 
     def reckoned(self, sensed: Sensed, dt: float) -> Sensed:
@@ -130,9 +135,10 @@ class ServoActuation(Actuation):
         if self._impedance is not None:
             return self._for_torque_motors(dt, *self._impedance)
         sag = self.torques * self._give
-        if self.measured and isinstance(sensed.state, LegEstimate):
-            self._learn(dt, sensed.state, sag)
-        sag = within(sag * self._fit.scale, -self._most_sag, self._most_sag)
+        learning = self._learning.due(dt)
+        if learning and self.measured and isinstance(sensed.state, LegEstimate):
+            self._learn(learning, sensed.state, sag)
+        sag = within(sag * self._fit.scale, *self._sag_range)
         lead = self._lag * self.rates
         sag += self._lead * lead if self.measured else _UNMEASURED_LEAD * lead + self._held_back(dt)
         self._sag = self._sag + (sag - self._sag) * (dt / (dt + _SAG_LAG))

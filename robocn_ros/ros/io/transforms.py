@@ -73,7 +73,8 @@ class Transforms:
         self._has_footprint = FOOTPRINT not in description.links
         frames += [(robot.root_link, FOOTPRINT)] * self._has_footprint + [(ODOM, robot.root_link)]
         self._terms = np.array([_terms(joint) for joint in moving]).reshape(-1, 4, 7)
-        self._ones = np.ones(len(moving))
+        self._factors = np.ones((len(moving), 1, 4))
+        self._angles, self._cosines, self._sines = self._factors[:, 0, 1:].T
         self._with_odom = PackedPublisher(publisher, 7 * len(frames), partial(build, frames))
         self._without_odom = None
         if moving:
@@ -84,9 +85,10 @@ class Transforms:
         """Send the frames for one tick; `joints` follows Robot.joint_names."""
         numbers: list[float] = []
         if len(self._terms):
-            half = 0.5 * joints
-            factors = np.array([self._ones, joints, np.cos(half), np.sin(half)])
-            numbers = (factors.T[:, None] @ self._terms).ravel().tolist()
+            self._angles[:], half = joints, 0.5 * joints
+            np.cos(half, self._cosines)
+            np.sin(half, self._sines)
+            numbers = (self._factors @ self._terms).ravel().tolist()
         if self._has_footprint:
             (x, y, heading), (px, py, pz) = state.footprint, state.base_position
             back = inverse(state.base_orientation)
