@@ -37,7 +37,7 @@ from support.ros_graph import Graph
 from support.ros_messages import MOTION_TOPICS, stamp_of
 
 WALKING = {"cruise": [0.1, 0.0, 0.0]}
-ROUNDS = 3
+ROUNDS, TURNS = 3, 8
 CAMERA = """
 import pickle, sys, time, rclpy
 rclpy.init()
@@ -114,21 +114,35 @@ def republisher(graph, style, messages, rate):
     )
 
 
+def signal_all(graph, number):
+    for child in graph.children:
+        child.process.send_signal(number)
+
+
 def side_by_side(starters, seconds):
-    """They take turns, and each round gives a ratio, since the computer's speed drifts."""
+    """They take short turns, and each round gives a ratio, since the computer's speed drifts."""
     rounds = {name: [] for name in starters}
-    for name in list(starters) * ROUNDS:
-        with bench() as graph:
-            child = starters[name](graph)
-            rounds[name].append(cost(graph, child, seconds))
-            child.stop(signal.SIGKILL)
+    for _ in range(ROUNDS):
+        with contextlib.ExitStack() as benches:
+            rivals = {}
+            for name, start in starters.items():
+                graph = benches.enter_context(bench())
+                rivals[name] = graph, start(graph)
+                cost(*rivals[name], seconds / 2)
+                signal_all(graph, signal.SIGSTOP)
+            for name in list(starters) * TURNS:
+                signal_all(rivals[name][0], signal.SIGCONT)
+                rounds[name].append(cost(*rivals[name], seconds / TURNS))
+                signal_all(rivals[name][0], signal.SIGSTOP)
+            for graph, _ in rivals.values():
+                signal_all(graph, signal.SIGKILL)
     ours = np.array(rounds["robocn"])[:, 0]
     for name, results in rounds.items():
         tick, rate = np.median(results, axis=0)
-        least, ratio, most = np.percentile(ours / np.array(results)[:, 0], [0, 50, 100])
+        least, ratio, most = np.percentile(ours / np.array(results)[:, 0], [25, 50, 75])
         print(
             f"{name:7} {tick * 1e6:5.0f} µs a tick, {tick * rate:4.0%} of a core at {rate:.0f} Hz; "
-            f"robocn takes {ratio:.2f} times that ({least:.2f} to {most:.2f})"
+            f"robocn takes {ratio:.2f} times that (quartiles {least:.2f}, {most:.2f})"
         )
 
 
@@ -286,7 +300,9 @@ def main():
     )
     parser.add_argument("parts", nargs="*", help="default: all but hour, which takes six minutes")
     parser.add_argument("--seconds", type=float, default=5.0, help="length of each measurement")
-    parser.add_argument("--rounds", type=int, default=ROUNDS, help="turns that each rival takes")
+    parser.add_argument(
+        "--rounds", type=int, default=ROUNDS, help="times that each rival is started"
+    )
     arguments = parser.parse_args()
     ROUNDS = arguments.rounds
     if unknown := set(arguments.parts) - set(parts):

@@ -6,8 +6,9 @@ from unittest.mock import Mock
 import pytest
 from builtin_interfaces.msg import Time
 from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Int32
 
-from robocn_ros.ros.lifecycle.pacing import unhurried
+from robocn_ros.ros.lifecycle.pacing import Metronome, unhurried
 from robocn_ros.ros.lifecycle.ticker import Ticker
 
 pytestmark = pytest.mark.ros
@@ -50,6 +51,15 @@ def test_the_queue_does_not_grow_behind_work_that_cannot_keep_up(queue, length):
     assert wait < 0.03 and done * length > 0.5 * 5.0
 
 
+def test_a_metronome_keeps_to_its_grid_and_drops_what_it_missed(monkeypatch):
+    now, calls = [0.0], []
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    metronome = Metronome(10.0, lambda: calls.append(now[0]))
+    for now[0] in (9.0, 12.0, 19.0, 20.0, 55.0, 59.0):
+        metronome.poll()
+    assert (calls, metronome.time_left()) == ([12.0, 20.0, 55.0], 1.0)
+
+
 def test_a_period_that_the_timer_drops_is_made_up_for_but_a_long_stall_is_not(monkeypatch):
     now, ticks, node = [0.0], [], Mock()
     monkeypatch.setattr("time.monotonic", lambda: now[0])
@@ -57,7 +67,7 @@ def test_a_period_that_the_timer_drops_is_made_up_for_but_a_long_stall_is_not(mo
     Ticker(node, 1000, lambda *_: ticks.append(round(1000 * now[0])))
     for millisecond in (1, 2, 4, 5, 105, 106):
         now[0] = 1e-3 * millisecond + 1e-5
-        node.every.call_args.args[1]()
+        node.keep_time.call_args.args[1]()
     assert ticks == [1, 2, 4, 4, 5, 105, 106]
 
 
@@ -87,6 +97,26 @@ def test_a_node_that_cannot_keep_up_with_its_clock_still_answers(graph, use_sim_
     assert graph.state("slow") == "active"
     # Behind every tick that had fallen due, the question would wait for over a thousand.
     assert node.output.count("tick") - before < 300
+
+
+def test_messages_that_came_during_a_long_tick_are_all_heard_before_the_next(graph):
+    listening = SLOW.replace("0.005", "0.2").replace(
+        "        Ticker(",
+        "        from std_msgs.msg import Int32\n"
+        "        hear = lambda n: time.sleep(0.002) or print(f'heard {n.data}.', flush=True)\n"
+        "        self.subscribe(Int32, 'count', hear, 100)\n"
+        "        Ticker(",
+    )
+    count = graph.node.create_publisher(Int32, "count", 100)
+    node = graph.spawn(
+        sys.executable, "-c", listening, "--ros-args", "-r", f"__ns:=/{graph.namespace}"
+    )
+    graph.until(lambda: "heard 0." in node.output, meanwhile=lambda: count.publish(Int32(data=0)))
+    for number in range(1, 51):
+        count.publish(Int32(data=number))
+    graph.logged(node, "heard 50.")
+    between = node.output.partition("heard 1.")[2].partition("heard 50.")[0]
+    assert between.count("tick") < 5
 
 
 def test_a_clock_message_that_comes_during_a_rest_is_followed_after_it(graph):

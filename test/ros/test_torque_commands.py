@@ -129,7 +129,7 @@ class Listening:
 @pytest.mark.parametrize("every", [1, 2, 4])
 def test_measurements_lead_the_ticks_at_no_more_than_the_rate(monkeypatch, every):
     robot = Listening(monkeypatch, use_sim_time=False)
-    timer = robot.node.every.call_args.args[1]
+    timer = robot.node.keep_time.call_args.args[1]
     for millisecond in range(1, 1040):
         robot.wall = 1 + 1e-3 * (millisecond - 1)
         if millisecond % every == 0 and millisecond <= 1000:

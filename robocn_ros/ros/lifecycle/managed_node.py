@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
+from rclpy.executors import Executor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
@@ -21,7 +22,7 @@ from robocn_ros.core.errors import RobocnError
 from robocn_ros.core.state import Level, Notice
 from robocn_ros.ros.io.qos import NEWEST
 from robocn_ros.ros.lifecycle.diagnostics import Diagnostics
-from robocn_ros.ros.lifecycle.pacing import unhurried
+from robocn_ros.ros.lifecycle.pacing import Metronome, unhurried
 from robocn_ros.ros.lifecycle.parameters import Parameters
 from robocn_ros.ros.lifecycle.rclpy_internals import forget_destroyed_entities, reply_later
 from robocn_ros.ros.lifecycle.replies import Later, PendingReplies
@@ -56,6 +57,8 @@ class ManagedNode(LifecycleNode):
         self.diagnostics = Diagnostics(self)
         self.replies = PendingReplies()
         self._on_clock: Callable[[ClockMessage], None] | None = None
+        self._metronome: Metronome | None = None
+        self._has_called_back = False
         self.failure: str | None = None
         self.start_failed = False
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -108,6 +111,21 @@ class ManagedNode(LifecycleNode):
         guarded = self._guarded(unhurried(callback, period, credit), lambda: timer in self.timers)
         timer: Timer = self.create_timer(period, guarded, clock=self._steady)
         return timer
+
+    def keep_time(self, period: float, callback: Callable[[], None], credit: float) -> None:
+        """As `every`, for the node's one quick loop, until `deactivate`. `spin_once` calls it."""
+        guarded = self._guarded(unhurried(callback, period, credit), lambda: True)
+        self._metronome = Metronome(period, guarded)
+
+    def spin_once(self, executor: Executor, longest: float) -> None:
+        """Wait up to `longest` seconds for one thing to do, and do it."""
+        metronome, self._has_called_back = self._metronome, False
+        executor.spin_once(
+            timeout_sec=min(longest, metronome.time_left()) if metronome else longest
+        )
+        # A tick waits for the messages that came before it, or they would pile up under overload.
+        if self._metronome and not self._has_called_back:
+            self._metronome.poll()
 
     def subscribe(
         self,
@@ -167,6 +185,7 @@ class ManagedNode(LifecycleNode):
         """An error in a callback deactivates the node, where rclpy would end the process."""
 
         def call(*message: Any) -> None:
+            self._has_called_back = True
             try:
                 if exists():  # The EventsExecutor still makes calls that it had queued.
                     callback(*message)
@@ -248,7 +267,7 @@ class ManagedNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._on_clock = None
+        self._on_clock = self._metronome = None
         self.replies.answer_all(False, self.failure or "the node was deactivated")
         self._release(self.deactivate, self._kept_by_deactivate)
         return TransitionCallbackReturn.SUCCESS

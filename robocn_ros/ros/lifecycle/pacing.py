@@ -1,4 +1,4 @@
-"""Keeps work that overruns from starving the rest of its node."""
+"""Times periodic work, and keeps work that overruns from starving the rest of its node."""
 
 from __future__ import annotations
 
@@ -10,6 +10,28 @@ from typing import Any
 BREATH = 0.1
 """The rest that a call earns, as a part of its own length or of its period."""
 _LONGEST_REST = 0.002  # s, beyond the credit: one stall must not cost the ticks after it
+
+
+class Metronome:
+    """A periodic call that the spinning thread times for itself.
+
+    The EventsExecutor's timers have a thread of their own. To wake two threads for each tick adds
+    a tenth to the walker's CPU time at 500 Hz.
+    """
+
+    def __init__(self, period: float, callback: Callable[[], None]) -> None:
+        self._period, self._callback = period, callback
+        self._due = time.monotonic() + period
+
+    def time_left(self) -> float:
+        """Seconds until the next call."""
+        return max(self._due - time.monotonic(), 0.0)
+
+    def poll(self) -> None:
+        """Call back if it is time. As with a timer, whole periods that were missed are dropped."""
+        if (late := time.monotonic() - self._due) >= 0.0:
+            self._due += late - late % self._period + self._period
+            self._callback()
 
 
 def unhurried(

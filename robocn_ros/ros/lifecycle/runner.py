@@ -56,13 +56,13 @@ def run_node(
     try:
         node.start()
         while not signals and keep_going(node):
-            executor.spin_once(timeout_sec=0.1)
+            node.spin_once(executor, 0.1)
         on_stop()
         if node.transitions.state != "finalized":
             done: list[bool] = []
             node.transitions.request("shutdown", done.append, node.shutdown_patience)
             while not done:
-                executor.spin_once(timeout_sec=0.02)
+                node.spin_once(executor, 0.02)
     finally:
         if node.transitions.state != "finalized":
             node.transitions.force("shutdown")

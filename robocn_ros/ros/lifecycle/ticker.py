@@ -63,7 +63,7 @@ class Ticker:
         else:
             self._due = self._last_tick
             self._follow = unhurried(self._tick_now, credit=_CREDIT)
-            node.every(self._period, self._on_timer, _CREDIT)
+            node.keep_time(self._period, self._on_timer, _CREDIT)
 
     def now(self) -> float:
         """The clock's time in seconds; 0 until a clock topic has spoken."""
