@@ -28,7 +28,6 @@ class LegKinematics:
         jacobians: From Pinocchio's v to the feet's linear velocities, and then their angular ones.
         linear: The first half of that.
         driven: From the joints' velocities to each foot's linear velocity, by its own motors.
-        inverses: The damped pseudo-inverses of those, transposed: from torques to forces.
     """
 
     def __init__(self, robot: Robot) -> None:
@@ -79,10 +78,17 @@ class LegKinematics:
         self.jacobians: Floats = self._shift.dot(twists) * self._carrying
         self.linear = self.jacobians[: len(self._arms)]
         linear = self.jacobians.take(self._of_joints)
-        driven = (linear if self.coupling is None else linear.dot(self.coupling)) * self._mask
-        self.driven: Floats = driven
-        squares = driven.dot(driven.T) + self._damping
-        self.inverses: Floats = self._cholesky.compute(squares).solve(driven)
+        coupled = linear if self.coupling is None else linear.dot(self.coupling)
+        self.driven: Floats = coupled * self._mask
+        self._inverses: Floats | None = None
+
+    @property
+    def inverses(self) -> Floats:
+        """The damped pseudo-inverses of `driven`, transposed: from torques to forces."""
+        if self._inverses is None:
+            squares = self.driven.dot(self.driven.T) + self._damping
+            self._inverses = self._cholesky.compute(squares).solve(self.driven)
+        return self._inverses
 
     def joints_of(self, chosen: Sequence[bool]) -> Floats:
         """1 for each joint of the chosen legs, and 0 for the others. Do not change it."""

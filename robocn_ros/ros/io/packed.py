@@ -14,6 +14,7 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64
 
 from robocn_ros.ros.io.qos import RELIABLE
+from robocn_ros.ros.lifecycle.rclpy_internals import raw_sender
 
 _MARK = Time(sec=0x7A5C3E11, nanosec=0x1B2D4F93)
 _ASK_EVERY = 50  # messages, while it is subscribed to: a few to nobody cost less than asking
@@ -56,7 +57,7 @@ class PackedPublisher:
         if missing := set(range(2, count + 2)) - set(places):
             raise ValueError(f"{publisher.topic_name}: number {min(missing) - 2} has no field")
         self._pack, self._order = struct.Struct("=" + "".join(codes)).pack, itemgetter(*places)
-        self._send, self._listeners = publisher.publish, publisher.get_subscription_count
+        self._send, self._listeners = raw_sender(publisher), publisher.get_subscription_count
         self._unasked = 0
 
     def _constant(self, text: bytes, count: int) -> tuple[str, int]:

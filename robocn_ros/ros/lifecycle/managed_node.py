@@ -18,6 +18,7 @@ from rosgraph_msgs.msg import Clock as ClockMessage
 from std_srvs.srv import Trigger
 
 from robocn_ros.config.settings import Settings
+from robocn_ros.core.decimation import AT_50_HZ
 from robocn_ros.core.errors import RobocnError
 from robocn_ros.core.state import Level, Notice
 from robocn_ros.ros.io.qos import NEWEST
@@ -147,10 +148,16 @@ class ManagedNode(LifecycleNode):
         self, msg_type: type, topic: str, callback: Callable[..., None], *qos: Any, **options: Any
     ) -> Subscription:
         """rclpy comes here too, for the node's clock, and would die of a negative time."""
+        told = -math.inf
 
         def on_clock(message: ClockMessage) -> None:
-            if message.clock.sec >= 0:
-                callback(message)
+            nonlocal told
+            now = message.clock.sec + 1e-9 * message.clock.nanosec
+            if now >= 0.0:
+                # A node that follows the clock stamps only its diagnostics by rclpy's copy.
+                if self._on_clock is None or not 0.0 < now - told < AT_50_HZ:
+                    told = now
+                    callback(message)
                 if self._on_clock is not None:
                     self._on_clock(message)
             else:

@@ -8,6 +8,7 @@ from typing import Any
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile
 from rclpy.service import Service
 from rclpy.subscription import Subscription
@@ -52,6 +53,12 @@ def forget_destroyed_entities(node: Node) -> None:
     """Prune the default callback group, which never forgets a member."""
     group = node.default_callback_group
     group.entities = {member for member in group.entities if member() is not None}
+
+
+def raw_sender(publisher: Publisher) -> Callable[[bytes], None]:
+    """`publish` for a message that is serialised already, without the checks of its type."""
+    send: Callable[[bytes], None] = publisher.handle.publish_raw
+    return send
 
 
 class PolledSubscription:
