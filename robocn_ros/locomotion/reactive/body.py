@@ -20,7 +20,7 @@ from robocn_ros.terrain.felt import FeltGround
 # Lengths are in hip heights, times in beats and speeds in √(gH).
 _ACCELERATION = 0.25
 _SERVO_ACCELERATION = 0.07  # of the speed that the joints can give a foot
-_BRAKING, _IMPEDANCE_BRAKING, _SERVO_BRAKING = 2.2, 6.0, 1.9  # times as hard
+_BRAKING, _IMPEDANCE_BRAKING, _SERVO_BRAKING = 2.6, 6.0, 1.9  # times as hard
 _LEASH, _RUNNING_LEASH = 0.2, 0.45  # how far the target may run ahead; more at speed, on torque
 _TURN_LEASH = 0.3  # rad
 _GROUND_LAG, _VELOCITY_LAG, _STOPPING_LAG = 0.7, 0.07, 0.08
