@@ -87,6 +87,8 @@ def test_a_sample_of_the_table(setup_of, name, control, challenge, size):
         pytest.param("anymal_c", "torque", "stop", 0.5, 918765, id="a stop at full joint speed"),
         pytest.param("hyq", "torque", "stop", 0.5, 911552, id="a step home from off the diagonal"),
         pytest.param("b1", "torque", "stop", 0.5, 911555, id="a stop that lands fast"),
+        pytest.param("anymal_c", "torque", "stop", 0.5, 3040, id="a stop told at a lift"),
+        pytest.param("solo12", "position", "stop", 0.5, 95862, id="the same, on servos"),
     ],
 )
 def test_hard_cases_of_the_table(setup_of, name, control, challenge, size, seed):

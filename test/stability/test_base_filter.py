@@ -53,3 +53,13 @@ def test_feet_at_the_edge_of_their_grip_across_a_claim_do_not_prove_it():
 def test_an_accelerometer_that_aliases_footfalls_gives_way_to_the_legs():
     footfalls = [-8.0, 4.0, -6.0, 2.0] * 25  # The body is still, but these average -2 m/s².
     assert abs(speeds([0.0] * 100, footfalls)[20:].mean()) < 0.015
+
+
+@pytest.mark.parametrize("dt", [0.002, 0.004, 0.01])
+def test_at_any_rate_the_legs_take_out_a_small_bias_of_the_accelerometer(dt):
+    base, still = BaseFilter(SIZE, np.zeros(3), np.zeros(3), FEET), np.zeros((4, 3))
+    for jitter in np.random.default_rng(0).uniform(0.9, 1.1, round(2.0 / dt)):
+        base.update(
+            dt * jitter, (0.2, 0, 0), FEET, still, still, [True] * 4, True, [(0j, 0.25)] * 4
+        )
+    assert np.abs(base.state[:2, 0]).max() < 0.01  # Alone, it would be at 0.4 m and 0.4 m/s.

@@ -166,7 +166,8 @@ class TorqueActuation(Actuation):
             damped = np.maximum(swinging, _STANCE_DAMPING * (1.0 - _STANCE_YIELDS * urgency))
             kp, kd = self._kp + self._more[0] * urgency, self._kd + self._more[1] * urgency
             self._gains_for, self._last_gains = (down, urgency), (kp * swinging, kd * damped)
-        return self._last_gains
+        kp, kd = self._last_gains
+        return kp.copy(), kd.copy()  # The user may scale a command in place.
 
     def _feet(self, dt: float, sensed: Sensed, state: LegEstimate, stepper: Stepper) -> Floats:
         """What the joints must give the feet: rows of moves, velocities and accelerations."""
