@@ -127,6 +127,7 @@ def side_by_side(starters, seconds):
             rivals = {}
             for name, start in starters.items():
                 graph = benches.enter_context(bench())
+                benches.callback(signal_all, graph, signal.SIGKILL)
                 rivals[name] = graph, start(graph)
                 cost(*rivals[name], seconds / 2)
                 signal_all(graph, signal.SIGSTOP)
@@ -134,8 +135,6 @@ def side_by_side(starters, seconds):
                 signal_all(rivals[name][0], signal.SIGCONT)
                 rounds[name].append(cost(*rivals[name], seconds / TURNS))
                 signal_all(rivals[name][0], signal.SIGSTOP)
-            for graph, _ in rivals.values():
-                signal_all(graph, signal.SIGKILL)
     ours = np.array(rounds["robocn"])[:, 0]
     for name, results in rounds.items():
         tick, rate = np.median(results, axis=0)

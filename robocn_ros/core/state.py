@@ -104,7 +104,7 @@ class RobotState:
     @functools.cached_property
     def support(self) -> Sequence[Point]:
         """The corners of the support polygon, anticlockwise; may be fewer than three."""
-        return _hull(tuple([corner for foot in self.feet for corner in foot.patch]))
+        return list(_hull(tuple([corner for foot in self.feet for corner in foot.patch])))
 
     @functools.cached_property
     def margin(self) -> float:

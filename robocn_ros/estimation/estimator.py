@@ -105,9 +105,8 @@ class StateEstimator:
     def _with_balance(self, state: RobotState, sensed: Measurement, placed: bool) -> RobotState:
         """`state` with the support and the margins that BalanceEstimator finds."""
         time, known = state.time, self._balanced
-        if (
-            known is not None and 0.0 < time - known.time < AT_100_HZ
-        ):  # It would be the tick's cost.
+        # A faster loop repeats the balance, which would otherwise be most of its cost.
+        if known is not None and 0.0 < time - known.time < AT_100_HZ:
             balance = {name: getattr(known, name) for name in _BALANCE}
             if not placed:
                 balance["base_orientation"] = known.base_orientation

@@ -125,14 +125,11 @@ class BaseFilter:
         forces: list[Split],
         lifting: float,
     ) -> None:
-        """Bring the covariance up to date, and take one measurement in place of those skipped."""
-        speed, share, state, ticks = (
-            self._speed,
-            elapsed / self._beat,
-            self.state,
-            elapsed / self._period,
-        )
-        stayed, self._planted = self._planted if ticks > 1.5 else planted, planted
+        """Bring the covariance forward by `elapsed`, and take the legs' newest measurement."""
+        speed, share, state = self._speed, elapsed / self._beat, self.state
+        # Over skipped ticks, a foot that has only now landed may have moved far.
+        stayed = self._planted if elapsed > 1.5 * self._period else planted
+        self._planted = planted
         (vx, vy, vz), legs = state[1].tolist(), strides.tolist()
         misses = {
             leg: (complex(x - vx, y - vy) / speed, (z - vz) / speed)
@@ -156,7 +153,7 @@ class BaseFilter:
         self._measured[0], self._measured[1:] = (ux / total, uy / total, uz / total), feet
         self._noise[0, 0] = (_LEG_VELOCITY * speed) ** 2 / total
         seen = covariance[1:]
-        gain = self._cholesky.compute(seen[:, 1:] + self._noise / ticks).solve(seen).T
+        gain = self._cholesky.compute(seen[:, 1:] + self._noise).solve(seen).T
         correction = gain.dot(self._measured - state[1:])
         if running := ramp(math.hypot(vx, vy) / speed, _RUNNING):
             correction[1, 2] += running * (self._climb(share, misses) - correction[1, 2])

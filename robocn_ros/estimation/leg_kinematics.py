@@ -13,9 +13,8 @@ from robocn_ros.model.robot import Robot
 
 _DAMPING = 0.02  # of the leg's length: keeps the inverse finite for a straight or a flat leg
 _PLACE_ONLY = pin.KinematicLevel.POSITION
-_CROSSED = np.array(
-    [-pin.skew(axis).ravel() for axis in np.eye(3)]
-)  # from p to the matrix of ω × p
+# From a point p to the matrix that takes ω to ω × p.
+_CROSSED = np.array([-pin.skew(axis).ravel() for axis in np.eye(3)])
 
 
 class LegKinematics:

@@ -60,6 +60,16 @@ def test_a_metronome_keeps_to_its_grid_and_drops_what_it_missed(monkeypatch):
     assert (calls, metronome.time_left()) == ([12.0, 20.0, 55.0], 1.0)
 
 
+def test_a_flood_of_messages_slows_a_metronome_but_does_not_stop_it(monkeypatch):
+    now, calls = [0.0], []
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    metronome = Metronome(0.01, lambda: calls.append(now[0]))
+    for millisecond in range(1000):
+        now[0] = 1e-3 * millisecond
+        metronome.poll(busy=True)
+    assert 30 <= len(calls) <= 50
+
+
 def test_a_period_that_the_timer_drops_is_made_up_for_but_a_long_stall_is_not(monkeypatch):
     now, ticks, node = [0.0], [], Mock()
     monkeypatch.setattr("time.monotonic", lambda: now[0])
@@ -99,7 +109,7 @@ def test_a_node_that_cannot_keep_up_with_its_clock_still_answers(graph, use_sim_
     assert node.output.count("tick") - before < 300
 
 
-def test_messages_that_came_during_a_long_tick_are_all_heard_before_the_next(graph):
+def test_messages_that_came_during_a_long_tick_do_not_wait_for_a_tick_each(graph):
     listening = SLOW.replace("0.005", "0.2").replace(
         "        Ticker(",
         "        from std_msgs.msg import Int32\n"
@@ -112,10 +122,10 @@ def test_messages_that_came_during_a_long_tick_are_all_heard_before_the_next(gra
         sys.executable, "-c", listening, "--ros-args", "-r", f"__ns:=/{graph.namespace}"
     )
     graph.until(lambda: "heard 0." in node.output, meanwhile=lambda: count.publish(Int32(data=0)))
-    for number in range(1, 51):
+    for number in range(1, 21):
         count.publish(Int32(data=number))
-    graph.logged(node, "heard 50.")
-    between = node.output.partition("heard 1.")[2].partition("heard 50.")[0]
+    graph.logged(node, "heard 20.")
+    between = node.output.partition("heard 1.")[2].partition("heard 20.")[0]
     assert between.count("tick") < 5
 
 

@@ -41,7 +41,7 @@ class _Problem(NamedTuple):
 
 
 class ForceDistribution:
-    """Solves for the forces on the feet that are down, with DAQP."""
+    """Solves for the forces on the feet that are down; with DAQP, if a constraint binds."""
 
     def __init__(self, build: Build) -> None:
         self._daqp = require("daqp", "control:=torque", "pip install daqp").solve

@@ -121,12 +121,9 @@ class ManagedNode(LifecycleNode):
     def spin_once(self, executor: Executor, longest: float) -> None:
         """Wait up to `longest` seconds for one thing to do, and do it."""
         metronome, self._has_called_back = self._metronome, False
-        executor.spin_once(
-            timeout_sec=min(longest, metronome.time_left()) if metronome else longest
-        )
-        # A tick waits for the messages that came before it, or they would pile up under overload.
-        if self._metronome and not self._has_called_back:
-            self._metronome.poll()
+        executor.spin_once(min(longest, metronome.time_left()) if metronome else longest)
+        if self._metronome:
+            self._metronome.poll(busy=self._has_called_back)
 
     def subscribe(
         self,
@@ -153,7 +150,7 @@ class ManagedNode(LifecycleNode):
         def on_clock(message: ClockMessage) -> None:
             nonlocal told
             now = message.clock.sec + 1e-9 * message.clock.nanosec
-            if now >= 0.0:
+            if message.clock.sec >= 0:
                 # A node that follows the clock stamps only its diagnostics by rclpy's copy.
                 if self._on_clock is None or not 0.0 < now - told < AT_50_HZ:
                     told = now

@@ -9,6 +9,7 @@ from typing import Any
 
 BREATH = 0.1
 """The rest that a call earns, as a part of its own length or of its period."""
+_GIVING_WAY = 0.02  # s
 _LONGEST_REST = 0.002  # s, beyond the credit: one stall must not cost the ticks after it
 
 
@@ -21,17 +22,25 @@ class Metronome:
 
     def __init__(self, period: float, callback: Callable[[], None]) -> None:
         self._period, self._callback = period, callback
-        self._due = time.monotonic() + period
+        self._ended = time.monotonic()
+        self._due = self._ended + period
 
     def time_left(self) -> float:
         """Seconds until the next call."""
         return max(self._due - time.monotonic(), 0.0)
 
-    def poll(self) -> None:
-        """Call back if it is time. As with a timer, whole periods that were missed are dropped."""
-        if (late := time.monotonic() - self._due) >= 0.0:
-            self._due += late - late % self._period + self._period
-            self._callback()
+    def poll(self, busy: bool = False) -> None:
+        """Call back if it is time. As with a timer, whole periods that were missed are dropped.
+
+        While the thread is `busy` with messages the call gives way for a while, or they would
+        pile up behind work that overruns.
+        """
+        now = time.monotonic()
+        if now < self._due or (busy and now < max(self._due, self._ended) + _GIVING_WAY):
+            return
+        self._due = now - (now - self._due) % self._period + self._period
+        self._callback()
+        self._ended = time.monotonic()
 
 
 def unhurried(
