@@ -81,6 +81,7 @@ def test_a_sample_of_the_table(setup_of, name, control, challenge, size):
             "solo12", "position", "kerb", 0.18, 21, id="both feet skid as one meets a kerb"
         ),
         pytest.param("anymal_c", "torque", "kick", 1.0, 1012, id="a kick drags the lighter foot"),
+        pytest.param("anymal_c", "torque", "kick", 1.0, 590044, id="a kick that slow joints trail"),
         pytest.param("go2", "torque", "kick", 1.4, 44, id="a kick as the body drops"),
         pytest.param("hyq", "torque", "kerb", 0.2, 1005, id="a foot slides back off an edge"),
         pytest.param("anymal_c", "torque", "tracking", 0.7, 918768, id="joints at full speed"),

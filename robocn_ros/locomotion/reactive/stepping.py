@@ -54,6 +54,7 @@ _STANCE = 1.15  # swings, in the quickest gait
 _BRISK = (0.25, 0.7)  # the speeds between which the walk turns into a run
 _FLYING = (0.5, 1.0)  # and between which it gains a flight
 _CATCHING_STROKE, _HURRY, _LEAST_STANCE = 0.25, 0.15, 0.75
+_CUT_STRIDE = 0.3
 _RUNNING_LIFT, _SKIMMING = 0.15, 0.2  # A shove takes the latter share off it, for a quicker step.
 _SKID = 0.7  # of the body's speed: a running foot has no time to match the ground's
 _LANDING = 0.88
@@ -198,7 +199,9 @@ class Stepper:
             hurry += _STOPPING_HURRY * (1.0 - self.shove)
             if len(self.steps) == 4 and not (self.wary or self.map):
                 self._lift *= _STOPPING_LIFT + (1.0 - _STOPPING_LIFT) * self.shove
-        self.swing = max(build.swing_time(self._lift) * (1.0 - hurry), build.stride_time(fastest))
+        # After a shove, slow joints must cut their stride, or the other legs run out of reach.
+        stride = build.stride_time(fastest) * (1.0 - _CUT_STRIDE * self.shove * build.torque)
+        self.swing = max(build.swing_time(self._lift) * (1.0 - hurry), stride)
         ratio = _STANCE
         if not build.torque:
             self._fit_to_servos(dt, schedule, travel)
